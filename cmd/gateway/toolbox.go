@@ -14,6 +14,7 @@ import (
 	"github.com/hermesgw/hermes/internal/tools"
 	"github.com/hermesgw/hermes/internal/tools/browser"
 	"github.com/hermesgw/hermes/internal/tools/contextfiles"
+	"github.com/hermesgw/hermes/internal/tools/files"
 	"github.com/hermesgw/hermes/internal/tools/mcp"
 	"github.com/hermesgw/hermes/internal/tools/memory"
 	"github.com/hermesgw/hermes/internal/tools/skills"
@@ -96,7 +97,7 @@ func (t *toolbox) offer(s *config.Settings, model llm.Provider) ([]tools.Set, []
 			Runner: t.backend, Redactor: t.redactor, Timeout: s.Terminal.Timeout, Processes: t.processes, Elsewhere: s.Terminal.Backend.Name != "local",
 		}, t.processes)
 		add("code_execution", authz.UseTools, tools.Code{Runner: t.backend, Redactor: t.redactor})
-		add("file", authz.UseTools, tools.FileTools(t.backend, t.redactor)...)
+		add("file", authz.UseTools, files.Tools(t.backend, t.redactor)...)
 	}
 	outside := web.Options{Guard: t.guard, Redactor: t.redactor, Search: web.Search(s.Web), Model: model}
 	if s.Terminal.Disabled == "" {

@@ -21,6 +21,9 @@ func Decode[T any](arguments string, into *T) error {
 	return nil
 }
 
+// Required is the error for an argument that the model left out.
+func Required(name string) error { return fmt.Errorf("the argument %q is required", name) }
+
 // A Number is a whole number, which models also write as 30.0 or "30".
 type Number int
 

@@ -72,7 +72,7 @@ func (t Code) Plan(c Caller, arguments string) (Plan, error) {
 	case err != nil:
 		return Plan{}, err
 	case strings.TrimSpace(args.Code) == "":
-		return Plan{}, errRequired("code")
+		return Plan{}, Required("code")
 	case strings.ContainsRune(args.Code, 0):
 		return Plan{}, errors.New("a script cannot hold a NUL character")
 	case len(args.Code) > maxCode:

@@ -12,7 +12,7 @@ func newCodeBench(t *testing.T, environ ...string) (*workbench, Code) {
 	if r := w.call(runArgs{Command: "command -v python3"}); r.Output == "" {
 		w.lacks("python3 is not in a system folder")
 	}
-	return w, Code{Runner: w.backend, Redactor: fileRedactor()}
+	return w, Code{Runner: w.backend, Redactor: testRedactor()}
 }
 
 func (w *workbench) execute(tool Code, code string) Result {
@@ -68,7 +68,7 @@ func TestScriptIsBounded(t *testing.T) {
 
 func TestMissingPython(t *testing.T) {
 	w := newWorkbench(t, "PATH="+t.TempDir())
-	w.holds(w.execute(Code{Runner: w.backend, Redactor: fileRedactor()}, "1").Error, "python3 is not installed")
+	w.holds(w.execute(Code{Runner: w.backend, Redactor: testRedactor()}, "1").Error, "python3 is not installed")
 }
 
 func TestScriptIsJudgedAsInlineCode(t *testing.T) {

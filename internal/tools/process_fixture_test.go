@@ -2,6 +2,7 @@ package tools
 
 import (
 	"encoding/json"
+	"flag"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -11,11 +12,28 @@ import (
 
 	"github.com/hermesgw/hermes/approval"
 	"github.com/hermesgw/hermes/authz"
+	"github.com/hermesgw/hermes/internal/redact"
 	"github.com/hermesgw/hermes/internal/sandbox"
 	"github.com/hermesgw/hermes/internal/sandbox/local"
 	"github.com/hermesgw/hermes/internal/store"
 	"github.com/hermesgw/hermes/platforms"
 )
+
+func init() {
+	_ = flag.Set("rapid.seed", "1") // the command line may still override it
+	_ = flag.Set("rapid.nofailfile", "true")
+}
+
+// Made-up secrets that have no known shape.
+const (
+	plumSecret = "plum-orchard-lantern"
+	kiwiSecret = "kiwi-harbour-compass"
+	longSecret = "first of three\nsecond of three\nthird of three"
+)
+
+func testRedactor() *redact.Redactor {
+	return redact.New(func() []string { return []string{plumSecret, kiwiSecret, longSecret} })
+}
 
 // A workbench is the tools that run things, on the local backend, in temporary folders.
 type workbench struct {
@@ -83,7 +101,7 @@ func (w *workbench) boot() {
 	w.db, err = store.Open(filepath.Join(w.home, "test.db"))
 	w.must(err)
 	w.processes = NewProcesses(ProcessOptions{
-		DB: w.db, Runner: w.backend, Redactor: fileRedactor(),
+		DB: w.db, Runner: w.backend, Redactor: testRedactor(),
 		Ended: func(tx *store.Tx, chat platforms.Chat, user platforms.User, text string, wake bool) {
 			tx.OnCommit(func() { w.reports <- endReport{chat.ID, user.ID, text, wake} })
 		},
@@ -106,7 +124,7 @@ func (w *workbench) must(err error) {
 func (w *workbench) plan(args runArgs) (Plan, error) {
 	var tool Tool = w.processes
 	if args.Command != "" {
-		tool = Terminal{Runner: w.backend, Redactor: fileRedactor(), Timeout: time.Minute, Processes: w.processes}
+		tool = Terminal{Runner: w.backend, Redactor: testRedactor(), Timeout: time.Minute, Processes: w.processes}
 	}
 	return tool.Plan(w.caller, args.String())
 }

@@ -86,7 +86,7 @@ func (l *processLog) news() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	total := l.kept.dropped + int64(len(l.kept.text))
-	from := max(l.polled, total-maxOutput)
+	from := max(l.polled, total-MaxOutput)
 	var gap string
 	if from > l.polled {
 		gap = fmt.Sprintf("[… %d bytes left out; the action log may still have them …]\n", from-l.polled)
@@ -117,8 +117,8 @@ func (l *processLog) page(offset, limit int) (text, which string) {
 	var page strings.Builder
 	number, shown := l.kept.droppedLines, 0
 	for line := range strings.Lines(all) {
-		if number++; number > offset && shown < limit && page.Len() < maxOutput {
-			page.WriteString(clip(strings.TrimSuffix(line, "\n"), 0, 2000) + "\n")
+		if number++; number > offset && shown < limit && page.Len() < MaxOutput {
+			page.WriteString(ClipLine(strings.TrimSuffix(line, "\n"), 0, 2000) + "\n")
 			shown++
 		}
 	}

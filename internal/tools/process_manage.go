@@ -55,7 +55,7 @@ func (ps *Processes) Plan(c Caller, arguments string) (Plan, error) {
 	own := slices.DeleteFunc(ps.of(c.ID), func(p *process) bool { return p.job.Session.Owner && !c.Owner })
 	plan := func(run func(context.Context) Result) (Plan, error) {
 		return Plan{
-			Subject: strings.TrimSpace(args.Action + " " + clip(args.ID, 0, 20)), Alone: true,
+			Subject: strings.TrimSpace(args.Action + " " + ClipLine(args.ID, 0, 20)), Alone: true,
 			Run: func(ctx context.Context, _ bool) Result { return run(ctx) },
 		}, nil
 	}

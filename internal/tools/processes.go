@@ -149,7 +149,7 @@ func (ps *Processes) start(c Caller, job sandbox.Job, place sandbox.Place, notif
 	p.who = c.Who
 	p.unconfined = job.Unconfined || job.Backend == "" && ps.opts.Runner.Confinement(job.Session).Mode != sandbox.Confined
 	p.processRecord = processRecord{
-		ID: "proc_" + strings.ToLower(rand.Text()[:8]), Command: clip(ps.opts.Redactor.Output(job.Command), 0, 200),
+		ID: "proc_" + strings.ToLower(rand.Text()[:8]), Command: ClipLine(ps.opts.Redactor.Output(job.Command), 0, 200),
 		Chat: c.Listener(), User: c.User, Notify: notify, Life: ps.opts.DB.Life(),
 	}
 	if err := ps.admit(p); err != nil {

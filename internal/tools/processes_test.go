@@ -149,7 +149,7 @@ func TestLogIsBounded(t *testing.T) {
 	w := newWorkbench(t)
 	id := w.start(runArgs{Command: "seq 300000"})
 	r := w.call(runArgs{Action: "wait", ID: id})
-	if len(r.Output) > maxOutput+100 || !strings.HasSuffix(r.Output, "\n300000\n") || len(w.processes.all[0].log.kept.text) > 2*logSize {
+	if len(r.Output) > MaxOutput+100 || !strings.HasSuffix(r.Output, "\n300000\n") || len(w.processes.all[0].log.kept.text) > 2*logSize {
 		t.Errorf("%d bytes: %.100q", len(r.Output), r.Output)
 	}
 	for want, args := range map[string]runArgs{"299999\n300000\n": {Limit: 2}, "290001\n": {Offset: new(290_000), Limit: 1}, "": {Action: "poll"}} {
@@ -164,7 +164,7 @@ func TestLogIsBounded(t *testing.T) {
 
 func TestPollingNeverShowsASecretInParts(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		log := newProcessLog(fileRedactor())
+		log := newProcessLog(testRedactor())
 		var seen string
 		for text := "key " + plumSecret + "\r\nand " + kiwiSecret + " too"; text != ""; {
 			n := rapid.IntRange(1, len(text)).Draw(t, "n")

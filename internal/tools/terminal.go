@@ -77,7 +77,7 @@ func (t Terminal) Plan(c Caller, arguments string) (Plan, error) {
 	}
 	switch {
 	case strings.TrimSpace(args.Command) == "":
-		return Plan{}, errors.New(`the argument "command" is required`)
+		return Plan{}, Required("command")
 	case strings.ContainsRune(args.Command, 0):
 		return Plan{}, errors.New("a command cannot hold a NUL character")
 	case len(args.WatchPatterns) > 0:

@@ -1,4 +1,5 @@
-// Package tools holds what the model can call.
+// Package tools is the contract for what the model can call, and the tools that run things: terminal,
+// process_manage and execute_code. Each other kind of tool has a folder.
 package tools
 
 import (

@@ -109,7 +109,7 @@ func (t *typed) check(data string) error {
 	tooLong := func(line string) bool { return len(line) > maxTerminalLine }
 	switch text := t.line + data; {
 	case data == "":
-		return errRequired("data")
+		return Required("data")
 	case len(text) > maxInput:
 		return fmt.Errorf("input is limited to %d bytes, with what is unfinished before it; put it in a file", maxInput)
 	case strings.ContainsFunc(data, edits):

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/hermesgw/hermes/internal/tools"
-	"github.com/hermesgw/hermes/internal/tools/web"
 )
 
 const (
@@ -55,7 +54,7 @@ func (b *Browser) run(ctx context.Context, conversation string, s step) tools.Re
 	}
 	// Notices quote the page, so they go inside the fence.
 	if text = strings.TrimSpace(b.lines(v.takeNotices()) + text); text != "" {
-		result.Output = b.gate.Fence("the browser", text, web.MaxOutput)
+		result.Output = b.gate.Fence("the browser", text, tools.MaxOutput)
 	}
 	return result
 }

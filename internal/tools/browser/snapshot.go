@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hermesgw/hermes/internal/tools/web"
+	"github.com/hermesgw/hermes/internal/tools"
 )
 
 const (
@@ -123,7 +123,7 @@ type place struct {
 func (o *outline) children(ctx context.Context, t tree, parent *node, at place) {
 	for _, id := range parent.ChildIDs {
 		// It goes on past what is shown, so that the cut comes after the redactor.
-		if n := t.nodes[id]; n != nil && o.text.Len() < 2*web.MaxOutput {
+		if n := t.nodes[id]; n != nil && o.text.Len() < 2*tools.MaxOutput {
 			delete(t.nodes, id) // a node is visited once, whatever the tree claims
 			o.walk(ctx, t, n, at)
 		}

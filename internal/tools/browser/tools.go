@@ -11,7 +11,6 @@ import (
 	"github.com/hermesgw/hermes/authz"
 	"github.com/hermesgw/hermes/internal/llm"
 	"github.com/hermesgw/hermes/internal/tools"
-	"github.com/hermesgw/hermes/internal/tools/web"
 )
 
 const maxInput = 100_000 // bytes of text to type or of a script
@@ -123,7 +122,7 @@ func (b *Browser) planClick(c tools.Caller, args arguments) (tools.Plan, error) 
 
 func (b *Browser) planType(c tools.Caller, args arguments) (tools.Plan, error) {
 	if args.Text == nil {
-		return tools.Plan{}, errors.New(`the argument "text" is required`)
+		return tools.Plan{}, tools.Required("text")
 	}
 	ref, err := parseRef(args.Ref)
 	act := func(ctx context.Context, t *tab) error { return t.fill(ctx, ref, *args.Text) }
@@ -174,7 +173,7 @@ func (b *Browser) planConsole(c tools.Caller, args arguments) (tools.Plan, error
 		if args.Clear {
 			t.visit.console = nil
 		}
-		return b.gate.Clip(cmp.Or(text, `""`), web.MaxOutput), nil
+		return b.gate.Clip(cmp.Or(text, `""`), tools.MaxOutput), nil
 	}
 	return b.plan(c, "", s), b.checkInput(args.Expression)
 }

@@ -31,7 +31,7 @@ const (
 
 func (b *Browser) planVision(c tools.Caller, args arguments) (tools.Plan, error) {
 	if strings.TrimSpace(args.Question) == "" {
-		return tools.Plan{}, errors.New(`the argument "question" is required`)
+		return tools.Plan{}, tools.Required("question")
 	}
 	var model llm.Provider
 	if b.options.Model != nil {
@@ -55,7 +55,7 @@ func (b *Browser) planVision(c tools.Caller, args arguments) (tools.Plan, error)
 			result.Error = b.gate.Failure(err).Error
 			return result
 		}
-		result.Output = strings.TrimSpace(b.gate.Fence("a model's reading of a screenshot", answer, web.MaxOutput-maxCompact) + "\n" + result.Output)
+		result.Output = strings.TrimSpace(b.gate.Fence("a model's reading of a screenshot", answer, tools.MaxOutput-maxCompact) + "\n" + result.Output)
 		return result
 	}}, nil
 }

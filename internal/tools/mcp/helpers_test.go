@@ -98,7 +98,7 @@ func fakeServer() *sdk.Server {
 	add("fail", func(context.Context, string) (string, error) { return leak, errors.ErrUnsupported })
 	add("refuse", func(context.Context, string) (string, error) { return "", &jsonrpc.Error{Code: -32000, Message: leak} })
 	add("long", func(context.Context, string) (string, error) {
-		return strings.Repeat(" ", maxOutput-10) + secret + strings.Repeat(" ", maxOutput), nil
+		return strings.Repeat(" ", tools.MaxOutput-10) + secret + strings.Repeat(" ", tools.MaxOutput), nil
 	})
 	add("huge", func(context.Context, string) (string, error) { return strings.Repeat(" ", maxMessage), nil })
 	add("wait", func(ctx context.Context, _ string) (string, error) { <-ctx.Done(); return "", ctx.Err() })

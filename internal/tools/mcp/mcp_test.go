@@ -104,7 +104,7 @@ func TestResultsAreRedactedFencedAndBounded(t *testing.T) {
 	}
 	long := f.call("long", "{}")
 	contains(t, long, "ok: ", "more bytes are left out", "!made-up")
-	equal(t, len(long) < maxOutput+500, true)
+	equal(t, len(long) < tools.MaxOutput+500, true)
 	contains(t, f.call("huge", "{}"), "may or may not", "more than 16 MiB")
 	contains(t, f.call("echo", "null"), "ok: ", "\n{}\n")
 	equal(t, notes(s), "start fail refuse long huge start echo")

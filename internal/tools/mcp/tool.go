@@ -16,10 +16,7 @@ import (
 	"github.com/hermesgw/hermes/platforms/wire"
 )
 
-const (
-	maxDescription = 2000
-	maxOutput      = 50_000
-)
+const maxDescription = 2000
 
 type tool struct {
 	server    *server
@@ -162,8 +159,8 @@ func textOf(content sdk.Content) string {
 
 func (t *tool) fence(text string) string {
 	text = t.server.options.Redactor.Output(text)
-	if over := len(text) - maxOutput; over > 0 {
-		text = prose.Cut(text, maxOutput) + fmt.Sprintf("\n[%d more bytes are left out; ask for less at a time]", over)
+	if over := len(text) - tools.MaxOutput; over > 0 {
+		text = prose.Cut(text, tools.MaxOutput) + fmt.Sprintf("\n[%d more bytes are left out; ask for less at a time]", over)
 	}
 	return tools.Untrusted("the MCP server "+t.server.Name, text)
 }

@@ -119,7 +119,7 @@ func TestGuestsGetNoSkills(t *testing.T) {
 func TestFilePathStaysInTheSkill(t *testing.T) {
 	l := newLibrary(t, tree{
 		"../.env": "private", "b/SKILL.md": "private", "a/SKILL.md": skillText("a", ""), "a/docs/api.md": "Use " + secret, "a/alias": "-> docs/api.md",
-		"a/out": "-> ../../.env", "a/up": "-> ..", "a/blob": "\x00", "a/long": strings.Repeat("x", maxOutput-6) + " " + secret + " tail",
+		"a/out": "-> ../../.env", "a/up": "-> ..", "a/blob": "\x00", "a/long": strings.Repeat("x", tools.MaxOutput-6) + " " + secret + " tail",
 	})
 	assert.NoError(t, syscall.Mkfifo(filepath.Join(l.opts.Dir, "a/pipe"), 0o600))
 	view := func(path string) string {

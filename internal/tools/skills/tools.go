@@ -17,10 +17,7 @@ import (
 	"github.com/hermesgw/hermes/internal/tools"
 )
 
-const (
-	maxOutput = 50_000
-	maxListed = 50
-)
+const maxListed = 50
 
 // Tools gives skills_list and skill_view, to members and owners, while there is any skill.
 func (l *Library) Tools() tools.Set { return toolSet{l} }
@@ -49,7 +46,7 @@ func (listTool) Describe() llm.Tool {
 func (t listTool) Plan(tools.Caller, string) (tools.Plan, error) {
 	return tools.Plan{Run: func(context.Context, bool) tools.Result {
 		c := t.library.catalog(0)
-		lines := []string{c.lines(min(1024, maxOutput/(1+len(c.skills))/2))}
+		lines := []string{c.lines(min(1024, tools.MaxOutput/(1+len(c.skills))/2))}
 		for _, s := range c.skills {
 			if s.Problem != "" {
 				lines = append(lines, fmt.Sprintf("- %q cannot be loaded: %s", s.Folder, s.Problem))
@@ -183,8 +180,8 @@ func isBinary(text string) bool { return strings.ContainsRune(text, 0) }
 
 // fit masks secrets, and then cuts what is too long.
 func (l *Library) fit(text, source string) string {
-	if text = l.opts.Redactor.Output(text); len(text) > maxOutput {
-		return strings.ToValidUTF8(text[:maxOutput], "") + fmt.Sprintf("\n[%d more bytes are left out. The file tools can read them in %.500s.]", len(text)-maxOutput, source)
+	if text = l.opts.Redactor.Output(text); len(text) > tools.MaxOutput {
+		return strings.ToValidUTF8(text[:tools.MaxOutput], "") + fmt.Sprintf("\n[%d more bytes are left out. The file tools can read them in %.500s.]", len(text)-tools.MaxOutput, source)
 	}
 	return text
 }

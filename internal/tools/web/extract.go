@@ -58,7 +58,7 @@ func (e extract) run(ctx context.Context, addresses []string) tools.Result {
 	texts, errs := make([]string, len(addresses)), make([]error, len(addresses))
 	var readers sync.WaitGroup
 	for i, address := range addresses {
-		readers.Go(func() { texts[i], errs[i] = e.read(ctx, address, MaxOutput/len(addresses)) })
+		readers.Go(func() { texts[i], errs[i] = e.read(ctx, address, tools.MaxOutput/len(addresses)) })
 	}
 	readers.Wait()
 

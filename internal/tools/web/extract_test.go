@@ -134,7 +134,7 @@ func TestEndlessPages(t *testing.T) {
 	})
 	got := read(t, o, "http://site.test/", "http://site.test/gzip").Output
 	expect(t, got, "éé [REDACTED]", "[cut]", "!top_")
-	if len(got) > MaxOutput+1000 || strings.Count(got, "[End of untrusted") != 2 {
+	if len(got) > tools.MaxOutput+1000 || strings.Count(got, "[End of untrusted") != 2 {
 		t.Errorf("got %d bytes", len(got))
 	}
 }

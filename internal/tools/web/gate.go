@@ -13,10 +13,8 @@ import (
 )
 
 const (
-	// MaxOutput is how many bytes of text one call gives the model.
-	MaxOutput = 50_000
-	maxURL    = 8 << 10
-	maxError  = 500
+	maxURL   = 8 << 10
+	maxError = 500
 )
 
 var errSecret = errors.New("refused: it holds one of the gateway's secrets, which never go to a website")

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"github.com/hermesgw/hermes/internal/prose"
+	"github.com/hermesgw/hermes/internal/tools"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 	// maxNesting bounds lists, quotes and tables, each level of which copies all that is in it.
 	maxNesting = 8
 	// maxWeight bounds what is converted. Text weighs its bytes, and each node nodeWeight more.
-	maxWeight  = 6 * MaxOutput
+	maxWeight  = 6 * tools.MaxOutput
 	nodeWeight = 16
 
 	cutNotice = "\n\n[The rest of the page is left out.]"

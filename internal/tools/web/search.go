@@ -82,7 +82,7 @@ func (s search) run(ctx context.Context, query string, limit int) tools.Result {
 	}
 	result := tools.Result{Output: "No results."}
 	if len(entries) > 0 {
-		result.Output = s.Fence("a web search", strings.Join(entries, "\n\n"), MaxOutput)
+		result.Output = s.Fence("a web search", strings.Join(entries, "\n\n"), tools.MaxOutput)
 	}
 	if dropped > 0 {
 		result.Note = fmt.Sprintf("Results left out because the network policy refuses their sites: %d.", dropped)

@@ -65,7 +65,7 @@ func (v vision) Plan(c tools.Caller, arguments string) (tools.Plan, error) {
 			if err != nil {
 				return v.Failure(err)
 			}
-			return tools.Result{Output: v.Fence("a model's reading of an image", answer, MaxOutput)}
+			return tools.Result{Output: v.Fence("a model's reading of an image", answer, tools.MaxOutput)}
 		},
 	}, nil
 }

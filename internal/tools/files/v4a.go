@@ -1,10 +1,12 @@
-package tools
+package files
 
 import (
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/hermesgw/hermes/internal/tools"
 )
 
 const (
@@ -26,14 +28,14 @@ type hunk struct {
 	atEnd   bool     // it ends where the file does
 }
 
-func (c fileCall) planV4A(patch string) (Plan, error) {
+func (c fileCall) planV4A(patch string) (tools.Plan, error) {
 	sections, err := parseV4A(patch)
 	if err != nil {
 		var paths []string
 		for _, s := range sections {
 			paths = append(paths, c.files.Resolve(s.path))
 		}
-		return Plan{Writes: strings.Join(paths, ", ")}, err
+		return tools.Plan{Writes: strings.Join(paths, ", ")}, err
 	}
 	var requests []request
 	for _, s := range sections {
@@ -55,7 +57,7 @@ type v4aParser struct {
 func parseV4A(patch string) ([]*section, error) {
 	switch {
 	case strings.TrimSpace(patch) == "":
-		return nil, errRequired("patch")
+		return nil, tools.Required("patch")
 	case len(patch) > maxEditSize:
 		return nil, errTooLarge
 	}

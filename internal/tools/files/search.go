@@ -1,4 +1,4 @@
-package tools
+package files
 
 import (
 	"cmp"
@@ -16,6 +16,7 @@ import (
 	"github.com/hermesgw/hermes/internal/llm"
 	"github.com/hermesgw/hermes/internal/prose"
 	"github.com/hermesgw/hermes/internal/sandbox"
+	"github.com/hermesgw/hermes/internal/tools"
 )
 
 const (
@@ -45,14 +46,14 @@ func searchDescription() llm.Tool {
 }
 
 type searchArguments struct {
-	Pattern    string `json:"pattern"`
-	Target     string `json:"target"`
-	Path       string `json:"path"`
-	FileGlob   string `json:"file_glob"`
-	OutputMode string `json:"output_mode"`
-	Context    Number `json:"context"`
-	Limit      Number `json:"limit"`
-	Offset     Number `json:"offset"`
+	Pattern    string       `json:"pattern"`
+	Target     string       `json:"target"`
+	Path       string       `json:"path"`
+	FileGlob   string       `json:"file_glob"`
+	OutputMode string       `json:"output_mode"`
+	Context    tools.Number `json:"context"`
+	Limit      tools.Number `json:"limit"`
+	Offset     tools.Number `json:"offset"`
 }
 
 // A search is one run of search_files.
@@ -79,7 +80,7 @@ type page struct {
 
 // admit counts a result, and says whether to write it.
 func (p *page) admit() bool {
-	if p.seen-p.offset >= p.limit || p.Len() >= maxOutput {
+	if p.seen-p.offset >= p.limit || p.Len() >= tools.MaxOutput {
 		p.full = true
 		return false
 	}
@@ -87,10 +88,10 @@ func (p *page) admit() bool {
 	return p.seen > p.offset
 }
 
-func (c fileCall) planSearch(arguments string) (Plan, error) {
+func (c fileCall) planSearch(arguments string) (tools.Plan, error) {
 	var args searchArguments
-	if err := Decode(arguments, &args); err != nil {
-		return Plan{}, err
+	if err := tools.Decode(arguments, &args); err != nil {
+		return tools.Plan{}, err
 	}
 	s := search{
 		fileCall: c, root: c.files.Resolve(cmp.Or(args.Path, ".")), base: c.files.Resolve("."),
@@ -98,12 +99,12 @@ func (c fileCall) planSearch(arguments string) (Plan, error) {
 		page: page{offset: max(0, int(args.Offset)), limit: cmp.Or(max(0, int(args.Limit)), searchResults)},
 	}
 	if err := s.compile(args); err != nil {
-		return Plan{}, err
+		return tools.Plan{}, err
 	}
 	if err := c.files.Walk(s.root, func(sandbox.Entry) error { return fs.SkipAll }); err != nil {
-		return Plan{}, err
+		return tools.Plan{}, err
 	}
-	return Plan{Run: func(ctx context.Context, _ bool) Result {
+	return tools.Plan{Run: func(ctx context.Context, _ bool) tools.Result {
 		fresh := s
 		return fresh.run(ctx)
 	}}, nil
@@ -112,7 +113,7 @@ func (c fileCall) planSearch(arguments string) (Plan, error) {
 func (s *search) compile(args searchArguments) (err error) {
 	switch {
 	case args.Pattern == "":
-		return errRequired("pattern")
+		return tools.Required("pattern")
 	case len(args.Pattern) > maxPatternSize || len(args.FileGlob) > maxPatternSize:
 		return fmt.Errorf("a pattern has at most %d bytes", maxPatternSize)
 	case s.mode != "content" && s.mode != "files_only" && s.mode != "count":
@@ -141,7 +142,7 @@ func (s *search) addGlob(pattern string) error {
 	return err
 }
 
-func (s *search) run(parent context.Context) Result {
+func (s *search) run(parent context.Context) tools.Result {
 	ctx, cancel := context.WithTimeout(parent, searchTimeout)
 	defer cancel()
 	find := s.findContent
@@ -150,7 +151,7 @@ func (s *search) run(parent context.Context) Result {
 	}
 	err := find(ctx)
 
-	result := Result{Output: s.page.String()}
+	result := tools.Result{Output: s.page.String()}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded) && parent.Err() == nil:
 		result.Error = fmt.Sprintf("the search was stopped after %v; narrow it with path or file_glob", searchTimeout)

@@ -1,4 +1,4 @@
-package tools
+package files
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"io/fs"
 
 	"github.com/hermesgw/hermes/internal/sandbox"
+	"github.com/hermesgw/hermes/internal/tools"
 )
 
 // A result shows this many bytes of a line, and a long line from a little before its match.
@@ -133,7 +134,7 @@ func (g *grep) take(number int, line string) bool {
 		return false
 	case number <= g.written: // more of a very long line
 	case number <= g.until:
-		g.write(number, '-', clip(line, 0, grepLineSize))
+		g.write(number, '-', tools.ClipLine(line, 0, grepLineSize))
 	case g.context > 0:
 		g.recent = append(g.recent[max(0, len(g.recent)+1-g.context):], numberedLine{number, line})
 	}
@@ -143,14 +144,14 @@ func (g *grep) take(number int, line string) bool {
 func (g *grep) writeMatch(number int, line string) {
 	for _, before := range g.recent {
 		if before.number > g.written && before.number < number {
-			g.write(before.number, '-', clip(before.text, 0, grepLineSize))
+			g.write(before.number, '-', tools.ClipLine(before.text, 0, grepLineSize))
 		}
 	}
 	start := 0
 	if len(line) > grepLineSize {
 		start = max(0, g.matcher.regexp.FindStringIndex(line)[0]-grepLead)
 	}
-	g.write(number, ':', clip(line, start, grepLineSize))
+	g.write(number, ':', tools.ClipLine(line, start, grepLineSize))
 	g.recent, g.until = nil, number+g.context
 }
 

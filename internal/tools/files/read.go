@@ -1,4 +1,4 @@
-package tools
+package files
 
 import (
 	"bytes"
@@ -16,6 +16,7 @@ import (
 	"github.com/hermesgw/hermes/internal/llm"
 	"github.com/hermesgw/hermes/internal/prose"
 	"github.com/hermesgw/hermes/internal/sandbox"
+	"github.com/hermesgw/hermes/internal/tools"
 )
 
 const (
@@ -38,38 +39,38 @@ func readDescription() llm.Tool {
 	}
 }
 
-func (c fileCall) planRead(arguments string) (Plan, error) {
+func (c fileCall) planRead(arguments string) (tools.Plan, error) {
 	var args struct {
-		Path   string `json:"path"`
-		Offset Number `json:"offset"`
-		Limit  Number `json:"limit"`
+		Path   string       `json:"path"`
+		Offset tools.Number `json:"offset"`
+		Limit  tools.Number `json:"limit"`
 	}
-	if err := Decode(arguments, &args); err != nil {
-		return Plan{}, err
+	if err := tools.Decode(arguments, &args); err != nil {
+		return tools.Plan{}, err
 	}
 	if err := checkPath(args.Path); err != nil {
-		return Plan{}, err
+		return tools.Plan{}, err
 	}
 	if args.Offset < 0 {
-		return Plan{}, errors.New(`"offset" counts lines from 1; for the end of a file, run tail with the terminal tool`)
+		return tools.Plan{}, errors.New(`"offset" counts lines from 1; for the end of a file, run tail with the terminal tool`)
 	}
 	if args.Limit <= 0 {
 		args.Limit = readLines
 	}
 	file, err := c.open(args.Path)
 	if err != nil {
-		return Plan{}, err
+		return tools.Plan{}, err
 	}
 	file.Close()
-	return Plan{Run: func(ctx context.Context, _ bool) Result {
+	return tools.Plan{Run: func(ctx context.Context, _ bool) tools.Result {
 		return c.read(ctx, args.Path, max(1, int(args.Offset)), int(args.Limit))
 	}}, nil
 }
 
-func (c fileCall) read(ctx context.Context, name string, offset, limit int) Result {
+func (c fileCall) read(ctx context.Context, name string, offset, limit int) tools.Result {
 	file, err := c.open(name)
 	if err != nil {
-		return Result{Error: err.Error()}
+		return tools.Result{Error: err.Error()}
 	}
 	defer file.Close()
 
@@ -85,17 +86,17 @@ func (c fileCall) read(ctx context.Context, name string, offset, limit int) Resu
 		}
 		for number, line := range b.lines(c.redactor) {
 			if number >= offset && number > seen {
-				if more = number-offset >= limit || out.Len() >= maxOutput; more {
+				if more = number-offset >= limit || out.Len() >= tools.MaxOutput; more {
 					return false
 				}
-				fmt.Fprintf(&out, "%d|%s\n", number, clip(line, 0, readLineSize))
+				fmt.Fprintf(&out, "%d|%s\n", number, tools.ClipLine(line, 0, readLineSize))
 			}
 			seen = number
 		}
 		return true
 	})
 
-	result := Result{Output: out.String()}
+	result := tools.Result{Output: out.String()}
 	switch {
 	case errors.Is(err, errBinary):
 		result.Error = fmt.Sprintf("'%s' is a binary file, or UTF-16 text; look at it with the terminal tool", name)

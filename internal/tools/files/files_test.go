@@ -1,4 +1,4 @@
-package tools
+package files
 
 import (
 	"encoding/json"
@@ -12,6 +12,7 @@ import (
 	"github.com/hermesgw/hermes/internal/redact"
 	"github.com/hermesgw/hermes/internal/sandbox"
 	"github.com/hermesgw/hermes/internal/sandbox/local"
+	"github.com/hermesgw/hermes/internal/tools"
 )
 
 func init() {
@@ -36,7 +37,7 @@ func fileRedactor() *redact.Redactor {
 // A desk is the file tools on the local backend, in temporary folders.
 type desk struct {
 	testing.TB
-	tools     []Tool
+	tools     []tools.Tool
 	session   sandbox.Session
 	settings  local.Settings
 	home, dir string
@@ -76,7 +77,7 @@ func newDesk(t testing.TB) *desk {
 	})
 	files, err := backend.Files(d.session)
 	d.must(err)
-	d.dir, d.tools = files.Resolve("."), FileTools(backend, fileRedactor())
+	d.dir, d.tools = files.Resolve("."), Tools(backend, fileRedactor())
 	return d
 }
 
@@ -107,29 +108,29 @@ func (d *desk) wantFile(name, want string) {
 	}
 }
 
-func (d *desk) plan(tool, arguments string) (Plan, error) {
-	i := slices.IndexFunc(d.tools, func(t Tool) bool { return t.Describe().Name == tool })
-	return d.tools[i].Plan(Caller{Session: d.session}, arguments)
+func (d *desk) plan(tool, arguments string) (tools.Plan, error) {
+	i := slices.IndexFunc(d.tools, func(t tools.Tool) bool { return t.Describe().Name == tool })
+	return d.tools[i].Plan(tools.Caller{Session: d.session}, arguments)
 }
 
 // call plans and runs. An error of the plan comes as the result's.
-func (d *desk) call(tool string, args fileArgs) Result {
+func (d *desk) call(tool string, args fileArgs) tools.Result {
 	plan, err := d.plan(tool, args.String())
 	if err != nil {
-		return Result{Error: err.Error()}
+		return tools.Result{Error: err.Error()}
 	}
 	return plan.Run(d.Context(), false)
 }
 
 // wantError checks that a result's error holds a text, or that there is none if that is empty.
-func (d *desk) wantError(r Result, want string) {
+func (d *desk) wantError(r tools.Result, want string) {
 	d.Helper()
 	if !strings.Contains(r.Error, want) || want == "" && r.Error != "" {
 		d.Errorf("the error is %q, want %q", r.Error, want)
 	}
 }
 
-func (d *desk) wantOutput(r Result, output, note string) {
+func (d *desk) wantOutput(r tools.Result, output, note string) {
 	d.Helper()
 	if r.Output != output || !strings.Contains(r.Note, note) || note == "" && r.Note != "" || r.Error != "" {
 		d.Errorf("got %.600q, note %q, error %q\nwant %.600q, note %q", r.Output, r.Note, r.Error, output, note)

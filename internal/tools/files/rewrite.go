@@ -1,4 +1,4 @@
-package tools
+package files
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 	"github.com/hermesgw/hermes/internal/pathguard"
 	"github.com/hermesgw/hermes/internal/redact"
 	"github.com/hermesgw/hermes/internal/sandbox"
+	"github.com/hermesgw/hermes/internal/tools"
 )
 
 // maxEditSize bounds the files that one call edits, taken together, before and after.
@@ -38,21 +39,21 @@ type rewrite struct {
 }
 
 // planRewrites is the plan of every call that writes.
-func (c fileCall) planRewrites(requests ...request) (Plan, error) {
+func (c fileCall) planRewrites(requests ...request) (tools.Plan, error) {
 	plan, _, err := c.prepare(requests)
 	if err != nil {
-		return Plan{Writes: plan.Writes}, err
+		return tools.Plan{Writes: plan.Writes}, err
 	}
-	plan.Run = func(ctx context.Context, approved bool) Result {
+	plan.Run = func(ctx context.Context, approved bool) tools.Result {
 		// The files may have changed since: start from them as they are now.
 		now, rewrites, err := c.prepare(requests)
 		switch {
 		case err != nil:
-			return Result{Error: err.Error()}
+			return tools.Result{Error: err.Error()}
 		case now.Writes != plan.Writes || now.Ask != plan.Ask || now.Change != plan.Change:
-			return Result{Error: "the file changed after this edit was checked, so nothing was written; read it and try again"}
+			return tools.Result{Error: "the file changed after this edit was checked, so nothing was written; read it and try again"}
 		case ctx.Err() != nil:
-			return Result{Error: "stopped before anything was written"}
+			return tools.Result{Error: "stopped before anything was written"}
 		}
 		return c.write(rewrites, approved)
 	}
@@ -60,7 +61,7 @@ func (c fileCall) planRewrites(requests ...request) (Plan, error) {
 }
 
 // prepare checks every request and writes nothing. The plan has Writes even with an error.
-func (c fileCall) prepare(requests []request) (Plan, []rewrite, error) {
+func (c fileCall) prepare(requests []request) (tools.Plan, []rewrite, error) {
 	plan, rewrites, err := c.checkWrites(requests)
 	if err != nil {
 		return plan, nil, err
@@ -84,7 +85,7 @@ func (c fileCall) prepare(requests []request) (Plan, []rewrite, error) {
 }
 
 // checkWrites asks the policy about every path.
-func (c fileCall) checkWrites(requests []request) (plan Plan, rewrites []rewrite, refusal error) {
+func (c fileCall) checkWrites(requests []request) (plan tools.Plan, rewrites []rewrite, refusal error) {
 	var paths, reasons []string
 	for _, r := range requests {
 		w, err := c.files.CheckWrite(r.path)
@@ -101,7 +102,7 @@ func (c fileCall) checkWrites(requests []request) (plan Plan, rewrites []rewrite
 		}
 		paths, rewrites = append(paths, w.Path), append(rewrites, rewrite{Write: w})
 	}
-	return Plan{Writes: strings.Join(paths, ", "), Files: paths, Ask: strings.Join(reasons, "; ")}, rewrites, refusal
+	return tools.Plan{Writes: strings.Join(paths, ", "), Files: paths, Ask: strings.Join(reasons, "; ")}, rewrites, refusal
 }
 
 // fill works out a file's new content.
@@ -146,7 +147,7 @@ func (c fileCall) load(path string) (string, error) {
 	return raw.String(), nil
 }
 
-func (c fileCall) write(rewrites []rewrite, approved bool) (result Result) {
+func (c fileCall) write(rewrites []rewrite, approved bool) (result tools.Result) {
 	for i, w := range rewrites {
 		if err := c.files.WriteFile(w.Path, []byte(w.data), approved); err != nil {
 			result.Error = err.Error()

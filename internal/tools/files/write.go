@@ -1,4 +1,4 @@
-package tools
+package files
 
 import (
 	"encoding/json"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/hermesgw/hermes/internal/llm"
 	"github.com/hermesgw/hermes/internal/prose"
+	"github.com/hermesgw/hermes/internal/tools"
 )
 
 func writeDescription() llm.Tool {
@@ -19,20 +20,20 @@ func writeDescription() llm.Tool {
 	}
 }
 
-func (c fileCall) planWrite(arguments string) (Plan, error) {
+func (c fileCall) planWrite(arguments string) (tools.Plan, error) {
 	var args struct {
 		Path    string  `json:"path"`
 		Content *string `json:"content"`
 	}
-	if err := Decode(arguments, &args); err != nil {
-		return Plan{}, err
+	if err := tools.Decode(arguments, &args); err != nil {
+		return tools.Plan{}, err
 	}
 	if err := checkPath(args.Path); err != nil {
-		return Plan{}, err
+		return tools.Plan{}, err
 	}
 	return c.planRewrites(request{path: args.Path, creates: true, edits: func(d *document, exists bool) ([]edit, string, error) {
 		if args.Content == nil {
-			return nil, "", errRequired("content")
+			return nil, "", tools.Required("content")
 		}
 		edits, summary := replaceWhole(d, exists, *args.Content)
 		return edits, summary, nil

@@ -1,4 +1,4 @@
-package tools
+package files
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hermesgw/hermes/internal/redact"
+	"github.com/hermesgw/hermes/internal/tools"
 )
 
 func TestReadFile(t *testing.T) {
@@ -55,7 +56,7 @@ func TestReadFileBoundsItsOutput(t *testing.T) {
 	d := newDesk(t)
 	d.put("f", strings.Repeat(strings.Repeat("x", 100)+"\n", 5000))
 	r := d.call("read_file", fileArgs{Path: "f", Limit: 5000})
-	if next := fmt.Sprintf("offset %d.", strings.Count(r.Output, "\n")+1); len(r.Output) > maxOutput+200 || !strings.HasSuffix(r.Note, next) {
+	if next := fmt.Sprintf("offset %d.", strings.Count(r.Output, "\n")+1); len(r.Output) > tools.MaxOutput+200 || !strings.HasSuffix(r.Note, next) {
 		t.Errorf("%d bytes with the note %q, want %q", len(r.Output), r.Note, next)
 	}
 }

@@ -1,4 +1,4 @@
-package tools
+package files
 
 import (
 	"encoding/json"
@@ -11,6 +11,7 @@ import (
 	"github.com/hermesgw/hermes/internal/llm"
 	"github.com/hermesgw/hermes/internal/prose"
 	"github.com/hermesgw/hermes/internal/redact"
+	"github.com/hermesgw/hermes/internal/tools"
 )
 
 const (
@@ -36,27 +37,27 @@ func patchDescription() llm.Tool {
 }
 
 type patchArguments struct {
-	Mode       string  `json:"mode"`
-	Path       string  `json:"path"`
-	Old        string  `json:"old_string"`
-	New        *string `json:"new_string"`
-	ReplaceAll Flag    `json:"replace_all"`
-	Patch      string  `json:"patch"`
+	Mode       string     `json:"mode"`
+	Path       string     `json:"path"`
+	Old        string     `json:"old_string"`
+	New        *string    `json:"new_string"`
+	ReplaceAll tools.Flag `json:"replace_all"`
+	Patch      string     `json:"patch"`
 }
 
-func (c fileCall) planPatch(arguments string) (Plan, error) {
+func (c fileCall) planPatch(arguments string) (tools.Plan, error) {
 	var args patchArguments
-	if err := Decode(arguments, &args); err != nil {
-		return Plan{}, err
+	if err := tools.Decode(arguments, &args); err != nil {
+		return tools.Plan{}, err
 	}
 	switch {
 	case args.Mode == "patch", args.Mode == "" && args.Patch != "" && args.Old == "":
 		return c.planV4A(args.Patch)
 	case args.Mode != "" && args.Mode != "replace":
-		return Plan{}, errors.New(`"mode" must be "replace" or "patch"`)
+		return tools.Plan{}, errors.New(`"mode" must be "replace" or "patch"`)
 	}
 	if err := checkPath(args.Path); err != nil {
-		return Plan{}, err
+		return tools.Plan{}, err
 	}
 	return c.planRewrites(request{path: args.Path, edits: args.replacements})
 }
@@ -64,9 +65,9 @@ func (c fileCall) planPatch(arguments string) (Plan, error) {
 func (args patchArguments) replacements(d *document, _ bool) ([]edit, string, error) {
 	switch {
 	case args.Old == "":
-		return nil, "", fmt.Errorf("%w; write_file makes a whole file", errRequired("old_string"))
+		return nil, "", fmt.Errorf("%w; write_file makes a whole file", tools.Required("old_string"))
 	case args.New == nil:
-		return nil, "", errRequired("new_string")
+		return nil, "", tools.Required("new_string")
 	}
 	old, text := toLF(args.Old), toLF(*args.New)
 	if old == text {
@@ -155,7 +156,7 @@ func (d *document) quote(s span) string {
 			lines = append(lines, "…")
 			break
 		}
-		lines = append(lines, fmt.Sprintf("%d|%s", number+len(lines), clip(line, 0, maxOutput/linesQuoted)))
+		lines = append(lines, fmt.Sprintf("%d|%s", number+len(lines), tools.ClipLine(line, 0, tools.MaxOutput/linesQuoted)))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -1,4 +1,4 @@
-package tools
+package files
 
 import (
 	"context"
@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/hermesgw/hermes/internal/tools"
 )
 
 func TestSearchFiles(t *testing.T) {
@@ -71,7 +73,7 @@ func TestSearchLargeFiles(t *testing.T) {
 	d.put("f", strings.Repeat("1234567\n", lines)+"hit\n"+strings.Repeat("1234567\n", lines))
 	d.wantOutput(d.call("search_files", fileArgs{Pattern: "hit", Context: 1}),
 		fmt.Sprintf("f-%d-1234567\nf:%d:hit\nf-%d-1234567\n", lines, lines+1, lines+2), "")
-	if r := d.call("search_files", fileArgs{Pattern: "1", Limit: 1 << 30}); len(r.Output) > maxOutput+100 || r.Note == "" {
+	if r := d.call("search_files", fileArgs{Pattern: "1", Limit: 1 << 30}); len(r.Output) > tools.MaxOutput+100 || r.Note == "" {
 		t.Errorf("%d bytes with the note %q", len(r.Output), r.Note)
 	}
 	d.put("f", strings.Repeat("hit ", blockSize)+"\nhit\n")
