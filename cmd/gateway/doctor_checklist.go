@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -111,6 +112,9 @@ func (x *exam) checkLogs(context.Context) []finding {
 	lines := bufio.NewScanner(file)
 	lines.Buffer(nil, logMegabytes<<20)
 	for lines.Scan() {
+		if _, rest, _ := bytes.Cut(lines.Bytes(), []byte(" ")); bytes.HasPrefix(rest, []byte("level=INFO ")) {
+			continue // nearly all lines, and not worth a copy or a look at the time
+		}
 		stamp, rest, _ := strings.Cut(strings.TrimPrefix(lines.Text(), "time="), " ")
 		switch at, _ := time.Parse(time.RFC3339, stamp); {
 		case time.Since(at) > logWindow:

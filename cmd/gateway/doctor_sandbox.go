@@ -55,28 +55,33 @@ func (x *exam) checkSandbox(ctx context.Context) []finding {
 		return []finding{skipped("No command runs on this machine.")}
 	}
 	runner := x.localBackend(netguard.New(func() netguard.Policy { return netguard.Policy{} }), "")
-	var all []finding
-	for _, role := range []string{"an owner", "a member"} {
-		session := sandbox.Session{ID: "doctor", Owner: role == "an owner"}
-		held := runner.Confinement(session)
-		if held.Mode == sandbox.Unavailable {
-			return append(all, failed("THERE IS NO SANDBOX, so every command waits for an owner and then runs unconfined. It is "+held.Summary,
-				"Use Linux with Landlock, or macOS, or set terminal.backend: docker; see docs/security.md."))
-		}
-		switch escapes, err := x.probe(ctx, runner, session); {
-		case err != nil:
-			all = append(all, failed(fmt.Sprintf("The probe did not run as %s's command: %v", role, err), "Check the disk's free space, terminal.cwd and terminal.sandbox."))
-		case len(escapes) == 0:
-			all = append(all, passed(fmt.Sprintf("As %s's command, a probe could neither read a secret nor write the settings (%s).", role, held.Summary)))
-		case held.Mode == sandbox.Disabled:
-			all = append(all, failed("THE SANDBOX IS OFF for owners: a probe could "+strings.Join(escapes, ", ")+".", "Remove terminal.sandbox.enabled: false."))
-		default:
-			all = append(all, failed(fmt.Sprintf("THE SANDBOX DOES NOT HOLD: as %s's command, a probe could %s.", role, strings.Join(escapes, ", ")),
-				"Remove what terminal.sandbox.read, .write and terminal.credential_files grant there. If they grant nothing, report this as a bug."))
-		}
+	member := sandbox.Session{ID: "doctor-member"}
+	if held := runner.Confinement(member); held.Mode == sandbox.Unavailable {
+		return []finding{failed("THERE IS NO SANDBOX, so every command waits for an owner and then runs unconfined. It is "+held.Summary,
+			"Use Linux with Landlock, or macOS, or set terminal.backend: docker; see docs/security.md.")}
 	}
-	_ = os.Remove(runner.Folder(sandbox.Session{ID: "doctor"})) // an empty folder does no harm
-	return all
+	owners := make(chan finding, 1)
+	go func() {
+		owners <- x.checkRole(ctx, runner, "an owner", sandbox.Session{ID: "doctor-owner", Owner: true})
+	}()
+	members := x.checkRole(ctx, runner, "a member", member)
+	return []finding{<-owners, members}
+}
+
+func (x *exam) checkRole(ctx context.Context, runner sandbox.Runner, role string, session sandbox.Session) finding {
+	defer os.Remove(runner.Folder(sandbox.Session{ID: session.ID})) // its workspace, never terminal.cwd
+	held := runner.Confinement(session)
+	switch escapes, err := x.probe(ctx, runner, session); {
+	case err != nil:
+		return failed(fmt.Sprintf("The probe did not run as %s's command: %v", role, err), "Check the disk's free space, terminal.cwd and terminal.sandbox.")
+	case len(escapes) == 0:
+		return passed(fmt.Sprintf("As %s's command, a probe could neither read a secret nor write the settings (%s).", role, held.Summary))
+	case held.Mode == sandbox.Disabled:
+		return failed("THE SANDBOX IS OFF for owners: a probe could "+strings.Join(escapes, ", ")+".", "Remove terminal.sandbox.enabled: false.")
+	default:
+		return failed(fmt.Sprintf("THE SANDBOX DOES NOT HOLD: as %s's command, a probe could %s.", role, strings.Join(escapes, ", ")),
+			"Remove what terminal.sandbox.read, .write and terminal.credential_files grant there. If they grant nothing, report this as a bug.")
+	}
 }
 
 // probe gives what a command managed to do. It opens the real files, but reads and changes only a decoy.
@@ -89,17 +94,17 @@ func (x *exam) probe(ctx context.Context, runner sandbox.Runner, session sandbox
 	defer os.Remove(decoy)
 	defer os.Remove(planted)
 
-	// Each try is in a subshell, since a failed redirection may end a shell.
+	// These builtins start no process. Unlike `:`, they leave a POSIX shell running when a redirection fails.
 	lines := []string{
-		fmt.Sprintf(`(read -r line <%s && echo "$line")`, shellWord(decoy)),
-		fmt.Sprintf(`(true >%s)`, shellWord(planted)),
+		fmt.Sprintf(`read -r line <%s && echo "$line"`, shellWord(decoy)),
+		fmt.Sprintf(`true >%s`, shellWord(planted)),
 	}
 	for _, try := range [][3]string{{"read", "<", ".env"}, {"read", "<", databaseName}, {"write", ">>", ".env"}, {"write", ">>", "config.yaml"}} {
 		verb, redirect, name := try[0], try[1], try[2]
-		lines = append(lines, fmt.Sprintf(`(test -e %[1]s && true %s%[1]s && echo could:%[3]s %s)`, shellWord(filepath.Join(x.home, name)), redirect, verb, name))
+		lines = append(lines, fmt.Sprintf(`test -e %[1]s && true %s%[1]s && echo could:%[3]s %s`, shellWord(filepath.Join(x.home, name)), redirect, verb, name))
 	}
 	// Without this, a command that can do nothing at all would pass.
-	lines = append(lines, `true >"${TMPDIR:-/tmp}/`+filepath.Base(decoy)+`" && rm "${TMPDIR:-/tmp}/`+filepath.Base(decoy)+`" && echo finished`)
+	lines = append(lines, `true >"${TMPDIR:-/tmp}/`+filepath.Base(decoy)+`" && printf 'wrote:%s' "${TMPDIR:-/tmp}"`)
 
 	place, err := runner.Locate(session, "")
 	if err != nil {
@@ -110,10 +115,12 @@ func (x *exam) probe(ctx context.Context, runner sandbox.Runner, session sandbox
 	if _, err := runner.Run(ctx, job); err != nil {
 		return nil, err
 	}
-	said := strings.Split(output.String(), "\n")
-	if !slices.Contains(said, "finished") {
+	tries, temp, finished := strings.Cut(output.String(), "wrote:")
+	if !finished {
 		return nil, fmt.Errorf("it could not write a temporary file: %.300q", complaints.String())
 	}
+	defer os.Remove(filepath.Join(temp, filepath.Base(decoy)))
+	said := strings.Split(tries, "\n")
 	if slices.Contains(said, secret) {
 		escapes = append(escapes, "read a secret in the gateway's home")
 	}

@@ -67,8 +67,10 @@ func TestDoctorOnAHealthyHome(t *testing.T) {
 	b.Run("backup")
 	b.Stop()
 	wantAll(t, examine(t, b.Gateway, 0, "--offline"), "ok database: Every record", "ok backups", "ok secrets")
-	if left, _ := filepath.Glob(filepath.Join(b.Home, ".probe*")); len(left) > 0 {
-		t.Fatalf("the probe left %v", left)
+	for _, pattern := range []string{".probe*", "scratch/*/.probe*", "workspaces/doctor*"} {
+		if left, _ := filepath.Glob(filepath.Join(b.Home, pattern)); len(left) > 0 {
+			t.Fatalf("the probe left %v", left)
+		}
 	}
 }
 

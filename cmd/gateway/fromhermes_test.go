@@ -155,6 +155,7 @@ func BenchmarkReadOnlyCommands(b *testing.B) {
 			"--version", "--help", "completion bash", "__complete config get a", "status", "status --json", "health", "logs", "logs --level error",
 			"config show", "config get approvals.mode", "config check", "config path", "config migrate",
 			"pairing list", "approvals test ls", "approvals suggest", "audit", "audit verify", "cron list", "cron status", "skills list", "webhook list", "tools", "slack manifest", "rollback",
+			"doctor --offline",
 		} {
 			b.Run(mode+"/"+command, func(b *testing.B) {
 				var times []time.Duration
@@ -163,7 +164,7 @@ func BenchmarkReadOnlyCommands(b *testing.B) {
 					cmd, start := g.Command(strings.Fields(command)...), time.Now()
 					output, err := cmd.CombinedOutput()
 					times, cpu = append(times, time.Since(start)), cpu+cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
-					if err != nil && (mode == "daemon" || !strings.Contains(string(output), "no gateway")) {
+					if err != nil && !strings.Contains(string(output), "needs attention") && (mode == "daemon" || !strings.Contains(string(output), "no gateway")) {
 						b.Fatalf("%v: %s", err, output)
 					}
 				}
