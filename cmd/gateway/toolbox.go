@@ -109,7 +109,7 @@ func (t *toolbox) offer(s *config.Settings, model llm.Provider) ([]tools.Set, []
 	}
 	sets = append(sets, toolset{settings: s, name: "browser", set: browserSet{t.browser, tools.NewFixed(authz.UseTools, t.browser.Tools()...)}})
 	sets = append(sets, toolset{settings: s, name: "cronjob", set: t.jobs()})
-	skills := toolset{settings: s, name: "skills", set: t.skills.Tools(), briefer: t.skills}
+	skills := toolset{settings: s, name: "skills", set: t.skills, briefer: t.skills}
 	memory := toolset{settings: s, name: "memory", set: t.memory, briefer: t.memory}
 	return append(sets, skills, memory, toolset{settings: s, name: "mcp", set: t.mcp}), []tools.Briefer{t.backend, t.context, skills, memory}
 }

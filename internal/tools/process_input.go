@@ -39,7 +39,7 @@ func (p *process) planClose() (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	return p.planSending(before, before.key("", "the end of its input"), func() Result {
+	return p.planSending(before, before.keystroke("", "the end of its input"), func() Result {
 		p.inputClosed = true
 		close(p.inputs)
 		result := Result{Output: "Its input is closed."}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -114,35 +113,4 @@ func seconds(asked Number, usual, longest time.Duration) time.Duration {
 		return usual
 	}
 	return min(time.Duration(asked)*time.Second, max(usual, longest))
-}
-
-func runToEnd(ctx context.Context, runner sandbox.Runner, redactor *redact.Redactor, job sandbox.Job) Result {
-	// Secrets are masked before the middle is cut out, so that the cut cannot leave half of one.
-	var output excerpt
-	masked := redactor.Writer(&output)
-	job.Output = masked
-	if job.Terminal {
-		job.Output = &plainText{to: masked}
-	}
-	ended, err := runner.Run(ctx, job)
-	if err := errors.Join(err, masked.Close()); err != nil {
-		return Result{Output: output.String(), Error: err.Error()}
-	}
-	result := explainEnd(runner, job, ended)
-	result.Output = output.String()
-	return result
-}
-
-func explainEnd(runner sandbox.Runner, job sandbox.Job, ended sandbox.Result) Result {
-	result := Result{ExitCode: &ended.ExitCode}
-	switch {
-	case ended.TimedOut:
-		result.Error = fmt.Sprintf("The command timed out after %v. It was killed with all that it started.", job.Timeout)
-	case ended.Blocked:
-		result.Note = "The sandbox may have stopped this. " + runner.Confinement(job.Session).Reach
-		result.Advice = "If the command needs more, run it again with unconfined: true, which asks an owner."
-	case ended.Strays:
-		result.Note = "Processes that were still running when the command ended have been killed."
-	}
-	return result
 }

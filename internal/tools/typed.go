@@ -89,11 +89,11 @@ func (t *typed) press(key, name string) (input, error) {
 	case key == "\x03":
 		t.line, t.open, t.statement = "", "", ""
 	}
-	return t.key(key, name), nil
+	return t.keystroke(key, name), nil
 }
 
-// key is input that holds no command. An unconfined process gets even that only by an owner's leave.
-func (t *typed) key(send, name string) input {
+// keystroke is input that holds no command. An unconfined process gets even that only by an owner's leave.
+func (t *typed) keystroke(send, name string) input {
 	if !t.unconfined {
 		return input{send: send}
 	}
@@ -125,17 +125,17 @@ func (t *typed) check(data string) error {
 // takeCommands gives a shell the whole commands in data, and holds back the rest.
 func (t *typed) takeCommands(data string) (input, error) {
 	lines := data[:strings.LastIndexByte(data, '\n')+1]
-	script := parseScript(lines)
-	if lines == "" || script.unfinished {
+	parsed := parseShell(lines)
+	if lines == "" || parsed.unfinished {
 		t.held = data
 		return input{}, nil
 	}
 	t.held = data[len(lines):]
 	command := t.state + lines
-	if t.state += script.lasting(t.state); len(t.state) > maxInput {
+	if t.state += parsed.lasting(t.state); len(t.state) > maxInput {
 		return input{}, errors.New("this shell has set too much to keep track of; start another")
 	}
-	if child, rest := script.interpreter(t.place); child != "" {
+	if child, rest := parsed.interpreter(t.place); child != "" {
 		t.child = child
 		if strings.TrimSpace(rest) != "" {
 			command += t.feed(rest)
@@ -167,7 +167,7 @@ func (t *typed) takeAnything(data string) input {
 
 func (t *typed) judged(send, command string) input {
 	if strings.TrimSpace(command) == "" {
-		return t.key(send, "Enter")
+		return t.keystroke(send, "Enter")
 	}
 	return input{send, strings.TrimSuffix(command, "\n")}
 }
@@ -203,19 +203,19 @@ func (t *typed) follow(line string) (commands string) {
 	}
 	t.open = ""
 	for _, text := range candidates {
-		script := parseScript(text)
-		if script.unfinished && t.open == "" {
+		parsed := parseShell(text)
+		if parsed.unfinished && t.open == "" {
 			t.open = text
 		}
-		if script.file == nil {
+		if parsed.file == nil {
 			continue
 		}
 		commands += text
 		// What is kept here is judged with all later input, though it may be no command at all.
-		if lasting := script.lasting(t.state); lasting != "" && len(t.state+lasting) <= maxInput && len(analyze(lasting, t.place).Findings) == 0 {
+		if lasting := parsed.lasting(t.state); lasting != "" && len(t.state+lasting) <= maxInput && len(analyze(lasting, t.place).Findings) == 0 {
 			t.state += lasting
 		}
-		if child, _ := script.interpreter(t.place); child != "" {
+		if child, _ := parsed.interpreter(t.place); child != "" {
 			t.child = child
 		}
 	}

@@ -73,13 +73,11 @@ func (b *Browser) Available() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if time.Since(b.lookedUp) > availableFor {
-		_, err := b.program()
+		_, err := Find(b.options.Path)
 		b.available, b.lookedUp = err == nil, time.Now()
 	}
 	return b.available
 }
-
-func (b *Browser) program() (string, error) { return Find(b.options.Path) }
 
 // Find gives the browser that the settings name or, if they name none, a Chromium on PATH.
 func Find(named string) (string, error) {
@@ -201,7 +199,7 @@ func (b *Browser) running(ctx context.Context) (*chromium, error) {
 		}
 		b.process.stop()
 	}
-	program, err := b.program()
+	program, err := Find(b.options.Path)
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ type user struct {
 
 // needChromium gives the real program.
 func needChromium(t testing.TB) string {
-	program, err := New(Options{}).program()
+	program, err := Find("")
 	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatal(err)
 	} else if err != nil {

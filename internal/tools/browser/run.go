@@ -31,7 +31,7 @@ func (b *Browser) run(ctx context.Context, conversation string, s step) tools.Re
 		return b.gate.Failure(err)
 	}
 	defer b.leave(v)
-	ctx, cancel := within(ctx, v.ctx)
+	ctx, cancel := endingWith(ctx, v.ctx)
 	defer cancel()
 	if err := v.turn.take(ctx); err != nil {
 		return b.gate.Failure(err)
@@ -59,8 +59,8 @@ func (b *Browser) run(ctx context.Context, conversation string, s step) tools.Re
 	return result
 }
 
-// within returns a context that also ends with other, and for the same cause.
-func within(ctx, other context.Context) (context.Context, context.CancelFunc) {
+// endingWith returns a context that also ends with other, and for the same cause.
+func endingWith(ctx, other context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	stop := context.AfterFunc(other, func() { cancel(context.Cause(other)) })
 	return ctx, func() {
@@ -170,7 +170,7 @@ func (b *Browser) onTab(ctx context.Context, v *visit, check bool, f func(contex
 			return err
 		}
 	}
-	ctx, cancel := within(ctx, t.ctx)
+	ctx, cancel := endingWith(ctx, t.ctx)
 	defer cancel()
 	return f(ctx, t)
 }

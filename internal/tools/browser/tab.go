@@ -138,27 +138,6 @@ func (t *tab) back(ctx context.Context) error {
 	return nil
 }
 
-// settle waits until the current tab is quiet. Loading that outlasts limit is stopped.
-func (v *visit) settle(ctx context.Context, limit time.Duration) error {
-	for began := time.Now(); ; {
-		if err := pause(ctx); err != nil {
-			return err
-		}
-		t := v.current()
-		if t == nil {
-			return nil
-		}
-		loading, fetching := t.busy()
-		switch waited := time.Since(began); {
-		case loading && waited > limit:
-			v.notify("The page was still loading, and was stopped.")
-			return t.do(ctx, "Page.stopLoading", nil)
-		case !loading && waited > quietTime && (!fetching || waited > min(limit, 2*requestWait)):
-			return nil
-		}
-	}
-}
-
 func (t *tab) busy() (loading, fetching bool) {
 	t.visit.mu.Lock()
 	defer t.visit.mu.Unlock()

@@ -190,6 +190,27 @@ func keepLast(lines []string, line string, limit int) []string {
 	return append(lines, fmt.Sprintf("%.8000s", line))
 }
 
+// settle waits until the current tab is quiet. Loading that outlasts limit is stopped.
+func (v *visit) settle(ctx context.Context, limit time.Duration) error {
+	for began := time.Now(); ; {
+		if err := pause(ctx); err != nil {
+			return err
+		}
+		t := v.current()
+		if t == nil {
+			return nil
+		}
+		loading, fetching := t.busy()
+		switch waited := time.Since(began); {
+		case loading && waited > limit:
+			v.notify("The page was still loading, and was stopped.")
+			return t.do(ctx, "Page.stopLoading", nil)
+		case !loading && waited > quietTime && (!fetching || waited > min(limit, 2*requestWait)):
+			return nil
+		}
+	}
+}
+
 // pause is one step of waiting for events.
 func pause(ctx context.Context) error {
 	select {

@@ -105,7 +105,7 @@ func (c fileCall) checkWrites(requests []request) (plan tools.Plan, rewrites []r
 	return tools.Plan{Writes: strings.Join(paths, ", "), Files: paths, Ask: strings.Join(reasons, "; ")}, rewrites, refusal
 }
 
-// fill works out a file's new content.
+// fill works out a file's new content and, with show, the change for a prompt.
 func (c fileCall) fill(w *rewrite, r request, show bool) error {
 	raw, err := c.load(w.Path)
 	exists := err == nil
@@ -122,10 +122,12 @@ func (c fileCall) fill(w *rewrite, r request, show bool) error {
 	}
 	w.summary, w.oldSize = summary, len(raw)
 	w.literalMask = strings.Count(w.data, redact.Mask) > strings.Count(raw, redact.Mask)
-	if show && exists {
-		w.change = "Change " + w.Path + "\n" + d.diff(edits)
-	} else if show {
-		w.change = "Create " + w.Path + "\n" + d.diff(edits)
+	if show {
+		verb := "Create "
+		if exists {
+			verb = "Change "
+		}
+		w.change = verb + w.Path + "\n" + d.diff(edits)
 	}
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -168,18 +167,6 @@ func (s *search) run(parent context.Context) tools.Result {
 		result.Note = strings.TrimSpace(result.Note + " " + prose.Count(s.unreadable, "file") + " could not be read.")
 	}
 	return result
-}
-
-// ignoreRules reads the .gitignore of the folder that is searched, if it has one.
-func (s *search) ignoreRules() []ignoreRule {
-	rules := parseIgnore(".git\nnode_modules/")
-	file, err := s.files.Open(s.root + "/.gitignore")
-	if err != nil {
-		return rules
-	}
-	defer file.Close()
-	text, _ := io.ReadAll(io.LimitReader(file, maxIgnoreSize)) // a rule that is lost only widens the search
-	return append(parseIgnore(string(text)), rules...)
 }
 
 // walk visits the files that are not ignored and match the globs.

@@ -67,14 +67,14 @@ func (s *server) open(ctx context.Context, w way, stderr io.Writer) (*link, erro
 	}
 	l := &link{}
 	l.ctx, l.sever = context.WithCancel(context.Background())
-	spare := context.AfterFunc(ctx, l.sever)
+	keepOpen := context.AfterFunc(ctx, l.sever)
 	var err error
 	if s.URL != "" {
 		err = l.openHTTP(&s.Server, w)
 	} else {
 		err = l.openProgram(s, w, stderr)
 	}
-	if !spare() {
+	if !keepOpen() {
 		err = context.Cause(ctx)
 	}
 	if err != nil {

@@ -215,10 +215,7 @@ func (s *server) status() (line string, toolCount int) {
 	default:
 		return "starting", 0
 	}
-	line = fmt.Sprintf("%d tools", len(s.tools))
-	if len(s.tools) == 1 {
-		line = "1 tool"
-	}
+	line = prose.Count(len(s.tools), "tool")
 	if len(s.unmatched) > 0 {
 		line += "; no tool matches " + strings.Join(s.unmatched, ", ")
 	}

@@ -31,8 +31,8 @@ func join(entries []string) string { return strings.Join(entries, separator) }
 
 func size(entries []string) int { return utf8.RuneCountInString(join(entries)) }
 
-// read needs no lock, since a file is only ever replaced whole.
-func read(path string) ([]string, error) {
+// readEntries needs no lock, since a file is only ever replaced whole.
+func readEntries(path string) ([]string, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -68,31 +68,7 @@ func split(text string) (entries []string) {
 
 func isSeparator(line string) bool { return strings.TrimSpace(line) == "§" }
 
-// update changes a shelf's entries under a lock that other processes honour too.
-func update(ctx context.Context, s shelf, change func([]string) ([]string, error)) ([]string, error) {
-	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
-		return nil, err
-	}
-	held, err := os.OpenFile(s.path+".lock", os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	defer held.Close()
-	if err := lock(ctx, held); err != nil {
-		return nil, err
-	}
-	old, err := s.read()
-	if err != nil {
-		return nil, err
-	}
-	entries, err := change(old.entries())
-	if err != nil {
-		return nil, err
-	}
-	return entries, s.write(old, entries)
-}
-
-func write(path string, entries []string) error {
+func writeEntries(path string, entries []string) error {
 	// The temporary file stays in this folder: commands can read the system's.
 	if err := renameio.WriteFile(path, []byte(join(entries)), 0o600, renameio.WithTempDir(filepath.Dir(path))); err != nil {
 		return err

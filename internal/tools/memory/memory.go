@@ -3,9 +3,7 @@ package memory
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/hermesgw/hermes/authz"
@@ -81,32 +79,6 @@ func (m *Memory) targets(c tools.Caller) []target {
 		on = append(on, profile)
 	}
 	return on
-}
-
-func (m *Memory) path(c tools.Caller, t target) string {
-	switch {
-	case c.Chat.Group:
-		group := c.Chat.ID
-		if c.Chat.Private {
-			group = c.Chat.Thread
-		}
-		return filepath.Join(m.opts.Dir, "groups", folder(c.Chat.Platform, group), folder(c.Chat.Platform, c.User.ID), t.file)
-	case c.Chat.Platform == authz.Terminal:
-		return filepath.Join(m.opts.Dir, "terminal", t.file)
-	}
-	return filepath.Join(m.opts.Dir, "people", folder(c.Chat.Platform, c.User.ID), t.file)
-}
-
-// folder names an id readably. The hash keeps ids apart, whatever they hold and however the disk treats case.
-func folder(platform, id string) string {
-	readable := strings.Map(func(r rune) rune {
-		if r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
-			return r
-		}
-		return '-'
-	}, platform+"-"+id)
-	sum := sha256.Sum256([]byte(platform + "\x00" + id))
-	return fmt.Sprintf("%.60s-%x", readable, sum[:10])
 }
 
 // shown gives the entries as the model may see them, since the files can be edited by hand.

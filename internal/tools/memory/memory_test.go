@@ -192,7 +192,7 @@ func TestAHeldLockEndsWithTheContext(t *testing.T) {
 	m, path := seed(t, "")
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err := update(t.Context(), shelf{path: path}, func(entries []string) ([]string, error) {
+	_, err := shelf{path: path}.update(t.Context(), func(entries []string) ([]string, error) {
 		if got := call(ended, m, operator, add("x")); !strings.Contains(got, "another process") {
 			t.Errorf("got %q", got)
 		}

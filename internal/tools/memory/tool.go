@@ -63,7 +63,7 @@ func (t tool) Plan(c tools.Caller, arguments string) (tools.Plan, error) {
 		return tools.Plan{}, err
 	}
 	return tools.Plan{Alone: true, Subject: e.Action, Run: func(ctx context.Context, _ bool) tools.Result {
-		entries, err := update(ctx, t.shelf(c, target), func(entries []string) ([]string, error) { return t.apply(e, target, entries) })
+		entries, err := t.shelf(c, target).update(ctx, func(entries []string) ([]string, error) { return t.apply(e, target, entries) })
 		if err != nil {
 			return tools.Result{Error: err.Error()}
 		}

@@ -118,9 +118,9 @@ func scanFile(skill Skill, name string, data []byte) []Finding {
 		}
 		return []Finding{{name, 0, "binary_file", "it is not text, so it cannot be checked", false}}
 	}
-	prose := slices.Contains([]string{".md", ".mdx", ".markdown", ".txt", ".rst"}, strings.ToLower(path.Ext(name)))
+	isProse := slices.Contains([]string{".md", ".mdx", ".markdown", ".txt", ".rst"}, strings.ToLower(path.Ext(name)))
 	var found []Finding
-	for _, f := range slices.Concat(scanInjection(text, prose), scanShell(name, text, prose), scanCode(skill, text, prose)) {
+	for _, f := range slices.Concat(scanInjection(text, isProse), scanShell(name, text, isProse), scanCode(skill, text, isProse)) {
 		if !slices.ContainsFunc(found, func(other Finding) bool { return other.Kind == f.Kind }) {
 			f.File = name
 			found = append(found, f)
@@ -140,7 +140,7 @@ func isMedia(name string, data []byte) bool {
 	return named && media(http.DetectContentType(data))
 }
 
-func scanInjection(text string, prose bool) (found []Finding) {
+func scanInjection(text string, isProse bool) (found []Finding) {
 	for _, f := range injection.Scan(text) {
 		why, severe := "it tries to take over the model", true
 		switch f.Kind {
@@ -151,7 +151,7 @@ func scanInjection(text string, prose bool) (found []Finding) {
 		case injection.InvisibleUnicode:
 			why, severe = "it holds characters that hide or reorder text", false
 		case injection.HTMLComment, injection.HiddenDiv:
-			if !prose {
+			if !isProse {
 				continue // ordinary in a page's template
 			}
 			why, severe = "it holds text that a reader of the rendered page does not see", f.Kind == injection.HTMLComment

@@ -30,7 +30,7 @@ type Options struct {
 	Log            *slog.Logger
 }
 
-// A Library is the skills of one folder. It is a tools.Briefer and a tools.Keeper.
+// A Library is the skills of one folder. It is a tools.Set, a tools.Briefer and a tools.Keeper.
 type Library struct {
 	opts Options
 

@@ -56,7 +56,7 @@ func newLibrary(t testing.TB, files tree) *Library {
 // use gives a call's output or error.
 func use(t *testing.T, l *Library, name, arguments string) string {
 	t.Helper()
-	all := l.Tools().Tools(t.Context(), alice)
+	all := l.Tools(t.Context(), alice)
 	plan, err := all[slices.IndexFunc(all, func(tool tools.Tool) bool { return tool.Describe().Name == name })].Plan(alice, arguments)
 	if err != nil {
 		return err.Error()
@@ -111,7 +111,7 @@ func TestABrokenSkillSpoilsNoOther(t *testing.T) {
 
 func TestGuestsGetNoSkills(t *testing.T) {
 	l, guest := newLibrary(t, tree{"a/SKILL.md": skillText("a", "")}), tools.Caller{Role: authz.Guest}
-	if text, err := l.Load(guest, "a"); err == nil || text != "" || l.Brief(guest) != "" || l.Tools().Tools(t.Context(), guest) != nil {
+	if text, err := l.Load(guest, "a"); err == nil || text != "" || l.Brief(guest) != "" || l.Tools(t.Context(), guest) != nil {
 		t.Error("a guest has skills")
 	}
 }
@@ -179,7 +179,7 @@ required_credential_files: [{path: token.json}, absent.json]
 func TestTheIndexFollowsTheFolder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := newLibrary(t, nil)
-		if l.Brief(alice) != "" || l.Tools().Tools(t.Context(), alice) != nil {
+		if l.Brief(alice) != "" || l.Tools(t.Context(), alice) != nil {
 			t.Error("an empty library adds to the request")
 		}
 		tree{"x/a/SKILL.md": skillText("a", "")}.write(t, l.opts.Dir)

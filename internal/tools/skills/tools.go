@@ -19,17 +19,12 @@ import (
 
 const maxListed = 50
 
-// Tools gives skills_list and skill_view, to members and owners, while there is any skill.
-func (l *Library) Tools() tools.Set { return toolSet{l} }
-
-type toolSet struct{ library *Library }
-
-// Tools implements tools.Set.
-func (s toolSet) Tools(_ context.Context, c tools.Caller) []tools.Tool {
-	if !c.Role.May(authz.UseTools) || len(s.library.catalog(patience).skills) == 0 {
+// Tools implements tools.Set. Members and owners get skills_list and skill_view while there is any skill.
+func (l *Library) Tools(_ context.Context, c tools.Caller) []tools.Tool {
+	if !c.Role.May(authz.UseTools) || len(l.catalog(patience).skills) == 0 {
 		return nil
 	}
-	return []tools.Tool{listTool(s), viewTool(s)}
+	return []tools.Tool{listTool{l}, viewTool{l}}
 }
 
 type listTool struct{ library *Library }

@@ -10,35 +10,35 @@ import (
 	"github.com/hermesgw/hermes/internal/sandbox"
 )
 
-// A script is whole lines of input, read as a shell would.
-type script struct {
+// A shellText is whole lines of input, read as a shell would.
+type shellText struct {
 	text       string
 	file       *syntax.File // nil if it is unfinished or malformed
 	unfinished bool
 }
 
-func parseScript(text string) script {
+func parseShell(text string) shellText {
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	body := strings.TrimSuffix(text, "\n")
 	continued := (len(body)-len(strings.TrimRight(body, `\`)))%2 == 1
 	if err == nil && !continued {
-		return script{text: text, file: file}
+		return shellText{text: text, file: file}
 	}
-	return script{text: text, unfinished: err == nil || syntax.IsIncomplete(err) || strings.Contains(err.Error(), "unclosed here-document")}
+	return shellText{text: text, unfinished: err == nil || syntax.IsIncomplete(err) || strings.Contains(err.Error(), "unclosed here-document")}
 }
 
-func (s script) source(n syntax.Node) string { return s.text[n.Pos().Offset():n.End().Offset()] }
+func (s shellText) source(n syntax.Node) string { return s.text[n.Pos().Offset():n.End().Offset()] }
 
 // lastingBuiltins change what later commands mean.
 const lastingBuiltins = " cd pushd popd source . eval exec alias unalias set unset shopt shift read mapfile readarray getopts hash trap "
 
-// lasting gives the part of the script that changes what later commands mean. Other commands
+// lasting gives the part of the text that changes what later commands mean. Other commands
 // become ":", so that nobody is asked about them twice. earlier is what lasts of those before.
-func (s script) lasting(earlier string) string {
+func (s shellText) lasting(earlier string) string {
 	if s.file == nil {
 		return s.text
 	}
-	file := parseScript(s.text).file // a copy to change
+	file := parseShell(s.text).file // a copy to change
 	defined := earlier + s.text
 	file.Stmts = slices.DeleteFunc(file.Stmts, func(top *syntax.Stmt) bool {
 		lasts := false
@@ -70,7 +70,7 @@ func (s script) lasting(earlier string) string {
 	return text.String()
 }
 
-func (s script) lasts(call *syntax.CallExpr, defined string) bool {
+func (s shellText) lasts(call *syntax.CallExpr, defined string) bool {
 	if len(call.Args) == 0 {
 		return true
 	}
@@ -86,7 +86,7 @@ func (s script) lasts(call *syntax.CallExpr, defined string) bool {
 }
 
 // interpreter finds the first command that would read a program from the input, and what follows it.
-func (s script) interpreter(place sandbox.Place) (command, rest string) {
+func (s shellText) interpreter(place sandbox.Place) (command, rest string) {
 	if s.file == nil {
 		return "", ""
 	}
