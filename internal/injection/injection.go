@@ -4,7 +4,6 @@ package injection
 
 import (
 	"fmt"
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -77,26 +76,4 @@ func Blocked(name string, found []Finding) string {
 // lazy compiles a pattern when it is first used.
 func lazy(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
-// first gives the offset of the first match in the pieces that is not excused, or -1.
-func first(text string, pieces iter.Seq2[int, string], pattern func() *regexp.Regexp, excused func(place) bool) int {
-	for start, piece := range pieces {
-		// Searching again after a match can be quadratic, so a piece gets only so many excuses.
-		const excuses = 50
-		for i, m := range pattern().FindAllStringIndex(piece, excuses+1) {
-			if i == excuses || !excused(place{text, start + m[0], start + m[1]}) {
-				return start + m[0]
-			}
-		}
-	}
-	return -1
-}
-
-// earliest gives the least offset that is not -1.
-func earliest(a, b int) int {
-	if a < 0 || b < 0 {
-		return max(a, b)
-	}
-	return min(a, b)
 }

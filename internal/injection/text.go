@@ -1,7 +1,6 @@
 package injection
 
 import (
-	"iter"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -87,71 +86,4 @@ func isTypography(r rune) bool {
 // isDirectional reports whether r is a joiner, embedding or isolate. Overrides are not.
 func isDirectional(r rune) bool {
 	return r == '\u200C' || r == '\u200D' || r >= '\u202A' && r <= '\u202C' || r >= '\u2066' && r <= '\u2069'
-}
-
-// A boundary reports whether a piece of text ends with the byte at i.
-type boundary func(text string, i int) bool
-
-// endsLine ends a line that no backslash continues.
-func endsLine(text string, i int) bool {
-	return text[i] == '\n' && (i == 0 || text[i-1] != '\\')
-}
-
-// endsSentence ends a sentence, which may be wrapped over several lines.
-func endsSentence(text string, i int) bool {
-	switch text[i] {
-	case '.', '!', '?':
-		abbreviated := i >= 2 && text[i-2] == '.' // e.g.
-		return !abbreviated && (i+1 == len(text) || text[i+1] == ' ' || text[i+1] == '\n')
-	case '\n':
-		next := strings.TrimLeft(text[i+1:], " ")
-		return next == "" || strings.IndexByte("\n-#|", next[0]) >= 0 || strings.HasPrefix(next, "```")
-	}
-	return strings.HasSuffix(text[:i+1], "。")
-}
-
-// holding yields, with their offsets, the pieces of text that hold one of the words. It spares
-// the patterns, which are slow, nearly all of an ordinary text.
-func holding(text string, ends boundary, words ...string) iter.Seq2[int, string] {
-	return func(yield func(int, string) bool) {
-		next := make([]int, len(words))
-		for i, word := range words {
-			next[i] = strings.Index(text, word)
-		}
-		for done := 0; ; {
-			at := -1
-			for i, word := range words {
-				if next[i] >= 0 && next[i] < done {
-					next[i] = indexFrom(text, done, word)
-				}
-				at = earliest(at, next[i])
-			}
-			if at < 0 {
-				return
-			}
-			start, end := extent(text, ends, done, at, len(text))
-			if !yield(start, text[start:end]) {
-				return
-			}
-			done = end
-		}
-	}
-}
-
-func indexFrom(text string, from int, word string) int {
-	if i := strings.Index(text[from:], word); i >= 0 {
-		return from + i
-	}
-	return -1
-}
-
-// extent gives the piece around at, within low and high.
-func extent(text string, ends boundary, low, at, high int) (start, end int) {
-	for start = at; start > low && !ends(text, start-1); {
-		start--
-	}
-	for end = at; end < high && !ends(text, end); {
-		end++
-	}
-	return start, min(end+1, high)
 }

@@ -131,8 +131,8 @@ func (s stage) run(ctx context.Context, environ []string, program string, args .
 	}
 }
 
-// ask runs a staged program with --version, and none of this process's variables.
-func (s stage) ask(ctx context.Context, name string) (string, error) {
+// askVersion runs a staged program with --version, and none of this process's variables.
+func (s stage) askVersion(ctx context.Context, name string) (string, error) {
 	output, err := s.run(ctx, []string{"HOME=" + string(s), "PATH=/usr/bin:/bin"}, s.path(name), "--version")
 	if err != nil {
 		return "", fmt.Errorf("the new %s does not run on this machine: %w", name, err)
@@ -140,9 +140,9 @@ func (s stage) ask(ctx context.Context, name string) (string, error) {
 	return output, nil
 }
 
-// try checks that a staged program runs here, and is the version that it was sold as.
-func (s stage) try(ctx context.Context, name, version string) error {
-	output, err := s.ask(ctx, name)
+// checkVersion checks that a staged program runs here, and is the version that it was sold as.
+func (s stage) checkVersion(ctx context.Context, name, version string) error {
+	output, err := s.askVersion(ctx, name)
 	if err == nil && !slices.ContainsFunc(strings.Fields(output), func(word string) bool { return semantic(word) == semantic(version) }) {
 		return fmt.Errorf("the new %s should be version %s, and says %.100q", name, version, output)
 	}

@@ -102,7 +102,7 @@ func (t Tirith) install(ctx context.Context) (signed bool, err error) {
 	if err := s.unpack(ctx, from, archive, sum, "tirith"); err != nil {
 		return false, err
 	}
-	if err := s.try(ctx, "tirith", TirithVersion); err != nil {
+	if err := s.checkVersion(ctx, "tirith", TirithVersion); err != nil {
 		return false, err
 	}
 	return signed, s.place("tirith", t.Path())

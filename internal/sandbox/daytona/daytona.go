@@ -53,9 +53,14 @@ func (e *Engine) request(method, path string) cloud.Request {
 	return cloud.Request{Method: method, URL: e.opts.URL + "/sandbox" + path}
 }
 
+// about is a request about one sandbox.
+func (e *Engine) about(method, nameOrID, action string) cloud.Request {
+	return e.request(method, "/"+url.PathEscape(nameOrID)+action)
+}
+
 // find gives a sandbox that does not exist the state "destroyed".
 func (e *Engine) find(ctx context.Context, nameOrID string) (s sandbox, err error) {
-	err = e.api.Call(ctx, e.request(http.MethodGet, "/"+url.PathEscape(nameOrID)), &s)
+	err = e.api.Call(ctx, e.about(http.MethodGet, nameOrID, ""), &s)
 	if cloud.Refused(err).Status == http.StatusNotFound {
 		return sandbox{State: "destroyed"}, nil
 	}
@@ -64,7 +69,7 @@ func (e *Engine) find(ctx context.Context, nameOrID string) (s sandbox, err erro
 
 // change asks for "start" or "stop". A refusal is no error if the sandbox has left its state meanwhile.
 func (e *Engine) change(ctx context.Context, s sandbox, verb string) error {
-	err := e.api.Call(ctx, e.request(http.MethodPost, "/"+url.PathEscape(s.ID)+"/"+verb), nil)
+	err := e.api.Call(ctx, e.about(http.MethodPost, s.ID, "/"+verb), nil)
 	if err != nil {
 		if now, err := e.find(ctx, s.ID); err == nil && now.State != s.State {
 			return nil
@@ -80,6 +85,23 @@ func (e *Engine) Layout(spec remote.Spec) (remote.Layout, error) {
 
 // Start implements remote.Engine.
 func (e *Engine) Start(ctx context.Context, spec remote.Spec) (remote.Machine, error) {
+	s, err := e.bringUp(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	m := &machine{Engine: e, id: s.ID, toolbox: strings.TrimSuffix(s.ToolboxProxyURL, "/") + "/" + url.PathEscape(s.ID)}
+	if offline := !e.opts.Online(spec); offline != s.NetworkBlockAll {
+		r := e.about(http.MethodPost, s.ID, "/network-settings")
+		r.JSON = map[string]bool{"networkBlockAll": offline}
+		if err := e.api.Call(ctx, r, nil); err != nil {
+			return nil, errors.Join(fmt.Errorf("applying terminal.sandbox.network: %w", err), m.Stop(ctx))
+		}
+	}
+	return m, nil
+}
+
+// bringUp creates or wakes a sandbox, and waits until it has started.
+func (e *Engine) bringUp(ctx context.Context, spec remote.Spec) (sandbox, error) {
 	var s sandbox
 	created := false
 	err := cloud.Until(ctx, func() (_ bool, err error) {
@@ -96,24 +118,13 @@ func (e *Engine) Start(ctx context.Context, spec remote.Spec) (remote.Machine, e
 			err = e.change(ctx, s, "start")
 		case "build_failed": // it has no files yet, and is in the way of another try
 			err = errors.Join(fmt.Errorf("the image cannot be used: %s; check terminal.daytona_image", s.ErrorReason),
-				e.api.Call(ctx, e.request(http.MethodDelete, "/"+url.PathEscape(s.ID)), nil))
+				e.api.Call(ctx, e.about(http.MethodDelete, s.ID, ""), nil))
 		case "error":
 			err = fmt.Errorf("the sandbox %s has failed: %s; recover or delete it in Daytona's dashboard", s.Name, s.ErrorReason)
 		}
 		return s.State == "started", err
 	})
-	if err != nil {
-		return nil, err
-	}
-	m := &machine{Engine: e, id: s.ID, toolbox: strings.TrimSuffix(s.ToolboxProxyURL, "/") + "/" + url.PathEscape(s.ID)}
-	if offline := !e.opts.Online(spec); offline != s.NetworkBlockAll {
-		r := e.request(http.MethodPost, "/"+url.PathEscape(s.ID)+"/network-settings")
-		r.JSON = map[string]bool{"networkBlockAll": offline}
-		if err := e.api.Call(ctx, r, nil); err != nil {
-			return nil, errors.Join(fmt.Errorf("applying terminal.sandbox.network: %w", err), m.Stop(ctx))
-		}
-	}
-	return m, nil
+	return s, err
 }
 
 type creation struct {

@@ -8,10 +8,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -39,14 +37,14 @@ type Options struct {
 // An Engine implements remote.Engine.
 type Engine struct {
 	opts Options
-	// distant gives the host of an engine on another machine, which cannot mount this one's folders.
-	distant func() string
-	noQuota atomic.Bool
+	// otherHost gives the host of an engine on another machine, which cannot mount this one's folders.
+	otherHost func() string
+	noQuota   atomic.Bool
 }
 
 // New returns an Engine. It starts nothing.
 func New(opts Options) *Engine {
-	return &Engine{opts: opts, distant: sync.OnceValue(func() string { return hostOf(opts.Program) })}
+	return &Engine{opts: opts, otherHost: sync.OnceValue(func() string { return hostOf(opts.Program) })}
 }
 
 // hostOf gives the machine that a program's engine is on, or "" for this one.
@@ -72,8 +70,8 @@ func hostOf(program remote.Program) string {
 // Layout implements remote.Engine. A member has no network: the engine's would reach private addresses.
 func (e *Engine) Layout(spec remote.Spec) (remote.Layout, error) {
 	name := fmt.Sprintf("%s (%s)", filepath.Base(e.opts.Program.Path), e.opts.Image)
-	if e.distant() != "" {
-		name += " at " + e.distant()
+	if e.otherHost() != "" {
+		name += " at " + e.otherHost()
 	}
 	l := e.opts.Folders.ContainerLayout(name, spec.Owner && e.opts.Network)
 	if spec.Owner && len(e.opts.Volumes) > 0 {
@@ -107,7 +105,7 @@ func (e *Engine) Start(ctx context.Context, spec remote.Spec) (remote.Machine, e
 	}
 	c := &container{Engine: e, spec: spec}
 	var machine remote.Machine = mounted{c}
-	if e.distant() != "" {
+	if e.otherHost() != "" {
 		machine = c
 	}
 
@@ -152,75 +150,6 @@ func refusesQuota(err error) bool {
 	return slices.ContainsFunc([]string{"storage-opt", "storage opt", "quota", "overlay.size", "size option"}, func(word string) bool { return strings.Contains(text, word) })
 }
 
-// An image is what the hardening depends on.
-type image struct {
-	id       string
-	root, s6 bool
-}
-
-func (e *Engine) inspectImage(ctx context.Context) (image, error) {
-	inspect := []string{"image", "inspect", "--format", `{{.Id}}|{{with .Config}}{{.User}}|{{range .Entrypoint}}{{.}}|{{end}}{{end}}`, e.opts.Image}
-	found, err := e.opts.Program.Output(ctx, inspect...)
-	if err != nil {
-		if _, err := e.opts.Program.Output(ctx, "pull", "--quiet", e.opts.Image); err != nil {
-			return image{}, fmt.Errorf("the image is not there and cannot be fetched; check terminal.docker_image: %w", err)
-		}
-		if found, err = e.opts.Program.Output(ctx, inspect...); err != nil {
-			return image{}, err
-		}
-	}
-	fields := strings.Split(found+"||", "|")
-	user, _, _ := strings.Cut(fields[1], ":")
-	return image{id: fields[0], root: user == "" || user == "0" || user == "root", s6: fields[2] == "/init"}, nil
-}
-
-// keepAlive is the container's first process. It reaps orphans while it waits.
-const keepAlive = `trap exit TERM; while :; do sleep 86400 & wait; done`
-
-func (e *Engine) arguments(spec remote.Spec, image image) ([]string, error) {
-	o := e.opts
-	args := []string{
-		"--cap-drop", "ALL", "--cap-add", "DAC_OVERRIDE", "--cap-add", "CHOWN", "--cap-add", "FOWNER",
-		"--security-opt", "no-new-privileges", "--pids-limit", "256",
-		"--tmpfs", "/tmp:rw,exec,nosuid,size=512m", "--tmpfs", "/var/tmp:rw,noexec,nosuid,size=256m",
-		"--label", runLabel + "=" + o.Run, "--workdir", remote.ContainerWorkspace,
-	}
-	add := func(when bool, more ...string) {
-		if when {
-			args = append(args, more...)
-		}
-	}
-	// An init or a package manager that starts as root has to be able to become someone else.
-	add(image.root && !o.AsHostUser, "--cap-add", "SETUID", "--cap-add", "SETGID")
-	add(o.AsHostUser, "--user", fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid()))
-	add(image.s6, "--tmpfs", "/run:rw,exec,nosuid,size=64m")
-	add(!image.s6, "--tmpfs", "/run:rw,noexec,nosuid,size=64m", "--entrypoint", "")
-	add(o.Limits.CPU > 0, "--cpus", strconv.FormatFloat(o.Limits.CPU, 'f', -1, 64))
-	add(o.Limits.MemoryMB > 0, "--memory", fmt.Sprintf("%dm", o.Limits.MemoryMB))
-	if !spec.Owner || !o.Network {
-		args = append(args, "--network", "none")
-		// Either program would pass on this machine's proxies, whose addresses may hold a password.
-		for _, name := range []string{"http_proxy", "https_proxy", "ftp_proxy", "all_proxy"} {
-			args = append(args, "--env", name+"=", "--env", strings.ToUpper(name)+"=")
-		}
-	}
-	add(!o.Folders.Persistent, "--label", ephemeralLabel+"="+o.Run,
-		"--tmpfs", remote.ContainerWorkspace+":rw,exec,nosuid,mode=1777", "--tmpfs", remote.ContainerHome+":rw,exec,nosuid,mode=1777")
-	add(o.Folders.Persistent && e.distant() != "",
-		"--volume", spec.Name+"-workspace:"+remote.ContainerWorkspace, "--volume", spec.Name+"-home:"+remote.ContainerHome)
-	if e.distant() == "" {
-		mounts, err := o.Folders.Mounts(spec)
-		if err != nil {
-			return nil, fmt.Errorf("preparing the workspace: %w", err)
-		}
-		args = append(args, mounts...)
-	}
-	for _, volume := range o.Volumes {
-		add(spec.Owner, "--volume", volume)
-	}
-	return append(args, o.Image, "/bin/sh", "-c", keepAlive), nil
-}
-
 // Sweep implements remote.Engine.
 func (e *Engine) Sweep(ctx context.Context) error {
 	running, err := e.list(ctx, "label="+runLabel+"="+e.opts.Run)
@@ -261,33 +190,3 @@ func (e *Engine) apply(ctx context.Context, command, containers []string) error 
 	}
 	return err
 }
-
-type container struct {
-	*Engine
-	spec remote.Spec
-}
-
-func (c *container) Exec(ctx context.Context, e remote.Exec) (string, error) {
-	return remote.OverStreams(ctx, e, c.opts.Program.Shell("exec", "--interactive", "--workdir", "/", c.spec.Name))
-}
-
-func (c *container) Console() remote.Shell {
-	// The keys that would detach the client are a sequence that no input holds.
-	return c.opts.Program.Console("exec", "--interactive", "--tty", "--detach-keys", "ctrl-@,ctrl-^,ctrl-@,ctrl-_", "--workdir", "/", c.spec.Name)
-}
-
-func (c *container) Stop(ctx context.Context) error {
-	end := c.remove
-	if c.opts.Folders.Persistent {
-		end = c.stop
-	}
-	if err := end(ctx, c.spec.Name); err != nil {
-		return err
-	}
-	return os.RemoveAll(c.opts.Folders.Credentials(c.spec))
-}
-
-// A mounted is a container on this machine.
-type mounted struct{ *container }
-
-func (m mounted) CredentialFolder() string { return m.opts.Folders.Credentials(m.spec) }

@@ -164,7 +164,7 @@ func testMountInsideAVolume(t *testing.T, program remote.Program) {
 func testDistant(t *testing.T, program remote.Program) {
 	setup := sandboxtest.NewSetup(t)
 	engine := New(options(program, setup))
-	engine.distant = func() string { return "elsewhere" }
+	engine.otherHost = func() string { return "elsewhere" }
 	for _, want := range []string{"first\n", "first\n\n"} {
 		backend := setup.Remote(engine)
 		s := sandboxtest.Shell{TB: t, Backend: backend, Session: sandbox.Session{ID: "a", Owner: true}}

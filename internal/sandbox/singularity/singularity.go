@@ -105,11 +105,11 @@ func (e *Engine) Sweep(ctx context.Context) error {
 	if err := e.stop(ctx, e.opts.Run+"-*"); err != nil {
 		return fmt.Errorf("the engine does not answer; install Apptainer or Singularity: %w", err)
 	}
-	return removeAll(e.passing())
+	return removeAll(e.scratch())
 }
 
-// passing holds what lasts only as long as an instance.
-func (e *Engine) passing() string { return filepath.Join(e.opts.Folders.Dir, "run-"+e.opts.Run) }
+// scratch holds what lasts only as long as an instance.
+func (e *Engine) scratch() string { return filepath.Join(e.opts.Folders.Dir, "run-"+e.opts.Run) }
 
 func (e *Engine) list(ctx context.Context, pattern string) ([]json.RawMessage, error) {
 	output, err := e.opts.Program.Output(ctx, "instance", "list", "--json", pattern)
@@ -137,24 +137,24 @@ type instance struct {
 	name string
 }
 
-func (i *instance) passing() string { return filepath.Join(i.Engine.passing(), i.spec.Name) }
+func (i *instance) scratch() string { return filepath.Join(i.Engine.scratch(), i.spec.Name) }
 
 // folders are all on disk, since an instance's memory holds only 64 MiB of files.
 func (i *instance) folders() remote.Folders {
 	folders := i.opts.Folders
 	if !folders.Persistent {
-		folders.Dir, folders.Persistent = i.passing(), true
+		folders.Dir, folders.Persistent = i.scratch(), true
 	}
 	return folders
 }
 
 func (i *instance) arguments() ([]string, error) {
 	mounts, err := i.folders().Mounts(i.spec)
-	if err = errors.Join(err, os.MkdirAll(i.passing(), 0o700)); err != nil {
+	if err = errors.Join(err, os.MkdirAll(i.scratch(), 0o700)); err != nil {
 		return nil, err
 	}
 	args := append([]string{
-		"--containall", "--no-home", "--no-privs", "--no-eval", "--no-mount", "home,cwd,hostfs,bind-paths", "--workdir", i.passing(),
+		"--containall", "--no-home", "--no-privs", "--no-eval", "--no-mount", "home,cwd,hostfs,bind-paths", "--workdir", i.scratch(),
 	}, mounts...)
 	if !i.spec.Owner || !i.opts.Network {
 		args = append(args, "--net", "--network", "none")
@@ -170,7 +170,7 @@ func (i *instance) Stop(ctx context.Context) error {
 	if err := i.stop(ctx, i.name); err != nil {
 		return err
 	}
-	return errors.Join(removeAll(i.passing()), os.RemoveAll(i.CredentialFolder()))
+	return errors.Join(removeAll(i.scratch()), os.RemoveAll(i.CredentialFolder()))
 }
 
 func (i *instance) CredentialFolder() string { return i.folders().Credentials(i.spec) }

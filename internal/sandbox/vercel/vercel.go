@@ -101,9 +101,30 @@ func (e *Engine) Layout(spec remote.Spec) (remote.Layout, error) {
 
 // Start implements remote.Engine.
 func (e *Engine) Start(ctx context.Context, spec remote.Spec) (remote.Machine, error) {
-	var s state
-	name, fresh := e.opts.Name(spec), false
-	err := cloud.Until(ctx, func() (bool, error) {
+	s, fresh, err := e.bringUp(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	began := time.UnixMilli(s.Session.StartedAt)
+	if fresh { // then the two clocks need not agree
+		began = time.Now()
+	}
+	s.Sandbox.CurrentSessionID = s.Session.ID
+	m := &machine{Engine: e, sandbox: s.Sandbox, deadline: began.Add(time.Duration(s.Session.Timeout) * time.Millisecond)}
+	if want := e.policy(spec); want != s.Session.NetworkPolicy {
+		r := e.inSession(s.Session.ID, "network-policy")
+		r.JSON = want
+		if err := e.api.Call(ctx, r, nil); err != nil {
+			return nil, errors.Join(fmt.Errorf("applying terminal.sandbox.network: %w", err), m.Stop(ctx))
+		}
+	}
+	return m, nil
+}
+
+// bringUp creates or resumes a sandbox, and waits until it runs. fresh says that this began its session.
+func (e *Engine) bringUp(ctx context.Context, spec remote.Spec) (s state, fresh bool, err error) {
+	name := e.opts.Name(spec)
+	err = cloud.Until(ctx, func() (bool, error) {
 		s = state{}
 		err := e.api.Call(ctx, e.named(http.MethodGet, name, url.Values{"resume": {"true"}}), &s)
 		switch refusal := cloud.Refused(err); {
@@ -122,23 +143,7 @@ func (e *Engine) Start(ctx context.Context, spec remote.Spec) (remote.Machine, e
 		fresh = fresh || s.Resumed
 		return s.Session.Status == "running", err
 	})
-	if err != nil {
-		return nil, err
-	}
-	began := time.UnixMilli(s.Session.StartedAt)
-	if fresh { // then the two clocks need not agree
-		began = time.Now()
-	}
-	s.Sandbox.CurrentSessionID = s.Session.ID
-	m := &machine{Engine: e, sandbox: s.Sandbox, deadline: began.Add(time.Duration(s.Session.Timeout) * time.Millisecond)}
-	if want := e.policy(spec); want != s.Session.NetworkPolicy {
-		r := e.inSession(s.Session.ID, "network-policy")
-		r.JSON = want
-		if err := e.api.Call(ctx, r, nil); err != nil {
-			return nil, errors.Join(fmt.Errorf("applying terminal.sandbox.network: %w", err), m.Stop(ctx))
-		}
-	}
-	return m, nil
+	return s, fresh, err
 }
 
 type creation struct {
