@@ -142,5 +142,3 @@ func isPadded(number string) bool {
 	number = strings.TrimPrefix(number, "-")
 	return len(number) > 1 && number[0] == '0'
 }
-
-func isLetter(s string) bool { return len(s) == 1 && s[0]|0x20 >= 'a' && s[0]|0x20 <= 'z' }

@@ -22,9 +22,9 @@ func (a *Analysis) UsesFolder() bool {
 
 func (c *Command) usesFolder() bool {
 	namesFiles := among(c.Name, "chmod chown chgrp sqlite3 rsync scp tar")
-	return among(c.Name, projectTools) || namesFiles && slices.ContainsFunc(c.words[1:], func(w word) bool { return !hasPrefix(w.text, "/ -") }) ||
+	return among(c.Name, projectTools) || namesFiles && slices.ContainsFunc(c.words[1:], func(w word) bool { return !hasAnyPrefix(w.text, "/ -") }) ||
 		slices.ContainsFunc(c.words, func(w word) bool {
-			return among(w.text, ". .. compose") || hasPrefix(w.text, "./ ../") || w.glob && !strings.HasPrefix(w.text, "/") || contains(w.source, "PWD pwd")
+			return among(w.text, ". .. compose") || hasAnyPrefix(w.text, "./ ../") || w.glob && !strings.HasPrefix(w.text, "/") || containsAny(w.source, "PWD pwd")
 		})
 }
 

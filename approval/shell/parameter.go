@@ -45,13 +45,6 @@ func (w *walker) parameter(b *builder, p *syntax.ParamExp, quoted bool) {
 	}
 }
 
-func traitsOf(words []word) (t trait) {
-	for _, w := range words {
-		t |= w.from
-	}
-	return t
-}
-
 // transforms walks the index, slice or replacement of p, and reports whether they leave its value unknown.
 func (w *walker) transforms(p *syntax.ParamExp, all bool) bool {
 	indexed := p.Index != nil && !all

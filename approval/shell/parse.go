@@ -101,7 +101,7 @@ func partSubshells(source string, failedAt int) string {
 		}
 		// Where bash might count the brackets otherwise, the failure stands.
 		inside, rest, ok := cutAtBracket(source[at+2:])
-		if ok && !strings.HasPrefix(rest, ")") && !contains(inside, "<< # ` $'") {
+		if ok && !strings.HasPrefix(rest, ")") && !containsAny(inside, "<< # ` $'") {
 			return source[:at+1] + " " + source[at+1:]
 		}
 		end = at + 1

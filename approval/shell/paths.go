@@ -135,7 +135,7 @@ func (w *walker) inWorkspace(file string) bool {
 // isOwn reports whether file lies where ordinary work is done: the working directory, the home or a workspace.
 func (w *walker) isOwn(file string) bool {
 	for _, folder := range [...]string{w.env.Dir, w.env.Home} {
-		if _, ok := below(file, folder); ok && (folder == "/root" || !among(folder[1:], vitalFolders)) && !hasPrefix(folder, "/etc/ /boot/ /usr/bin /usr/local/bin") {
+		if _, ok := below(file, folder); ok && (folder == "/root" || !among(folder[1:], vitalFolders)) && !hasAnyPrefix(folder, "/etc/ /boot/ /usr/bin /usr/local/bin") {
 			return true
 		}
 	}
@@ -153,7 +153,7 @@ func (w *walker) placeOf(file word) place {
 	if rest, ok := w.inHome(name); ok && (w.within(rest, credentialFiles, file.glob) || w.within(rest, startupFiles, file.glob)) {
 		return sensitive
 	}
-	if rest, ok := w.inHermesHome(name, file.glob); ok && (rest == "" || w.within(rest, hermesFiles, file.glob) || hasPrefix(rest, "gateway. control.")) {
+	if rest, ok := w.inHermesHome(name, file.glob); ok && (rest == "" || w.within(rest, hermesFiles, file.glob) || hasAnyPrefix(rest, "gateway. control.")) {
 		return settings
 	}
 	switch {
@@ -172,7 +172,7 @@ func (w *walker) placeOf(file word) place {
 // isDisk reports whether a path below /dev is a disk. Logical volumes are /dev/GROUP/NAME.
 func isDisk(name string, glob bool) bool {
 	folder, _, nested := strings.Cut(name, "/")
-	return hasPrefix(name, diskNames) || nested && !among(folder, notDisks) || glob && !nested && !strings.HasPrefix(name, "tty")
+	return hasAnyPrefix(name, diskNames) || nested && !among(folder, notDisks) || glob && !nested && !strings.HasPrefix(name, "tty")
 }
 
 // isSecret reports whether a file holds credentials.
@@ -183,7 +183,7 @@ func (w *walker) isSecret(file word) bool {
 	case strings.HasSuffix(base, ".pub") || among(base, "known_hosts authorized_keys .env.example .env.sample .env.template"):
 		return false
 	case base == ".env" || strings.HasPrefix(base, ".env.") || among(base, "id_rsa id_dsa id_ecdsa id_ed25519"),
-		among(name, "/etc/shadow /etc/gshadow /etc/passwd"), hasPrefix(name, "/etc/ssh/ssh_host_ /etc/ssl/private"),
+		among(name, "/etc/shadow /etc/gshadow /etc/passwd"), hasAnyPrefix(name, "/etc/ssh/ssh_host_ /etc/ssl/private"),
 		strings.HasPrefix(name, "/proc/") && base == "environ":
 		return true
 	}
@@ -192,86 +192,4 @@ func (w *walker) isSecret(file word) bool {
 	}
 	rest, ok := w.inHome(name)
 	return ok && w.within(rest, credentialFiles, file.glob)
-}
-
-// means is the way in which a file is changed. Hermes Agent has a class for each.
-type means struct{ system, sensitive *Class }
-
-var (
-	byRedirect = means{writeSystem, writeSensitive}
-	byTee      = means{teeSystem, teeSystem}
-	byCopy     = means{copySystem, copySensitive}
-	byEdit     = means{editSystem, editSensitive}
-	byDelete   = means{deleteOutside, deleteSensitive}
-	byMetadata = means{} // its mode or owner, or that it exists
-)
-
-// writeClass returns the class that changing file raises, if any, and notes whether that needs the host.
-func (w *walker) writeClass(file word, how means) *Class {
-	switch w.placeOf(file) {
-	case system:
-		w.needHost("it writes to a system folder")
-		return how.system
-	case software:
-		w.needHost("it writes to a system folder")
-		if how == byDelete {
-			return deleteOutside
-		}
-	case sensitive:
-		if !w.inWorkspace(w.resolve(file.text)) {
-			w.needHost("it writes to credentials or start-up files")
-		}
-		return how.sensitive
-	case settings:
-		w.needHost("it writes to the gateway's settings")
-		if how != byMetadata {
-			return writeHermes
-		}
-	case device:
-		if how == byMetadata || how == byDelete {
-			return how.system
-		}
-		return writeDevice
-	case sysrq:
-		return powerOff
-	}
-	return nil
-}
-
-// write checks files that c changes.
-func (c *call) write(how means, files ...word) {
-	for _, file := range files {
-		if class := c.w.writeClass(file, how); class != nil {
-			c.flag(class, file.plain())
-		}
-	}
-}
-
-// wipeClass returns the class of deleting file and all below it, if that can never be allowed.
-func (w *walker) wipeClass(file word) *Class {
-	name := w.resolve(file.text)
-	if file.text == "" || !strings.HasPrefix(name, "/") {
-		return nil
-	}
-	for file.glob && matchesEverything(baseName(name)) { // all that a folder holds is as good as the folder
-		name = name[:max(strings.LastIndexByte(name, '/'), 1)]
-	}
-	_, holdsHome := below(w.env.Home, name)
-	switch {
-	case name == "/":
-		return wipeRoot
-	case name == w.env.Home && (name != w.env.Dir || !w.inWorkspace(name)):
-		return wipeHome
-	case w.inWorkspace(name):
-		return nil
-	case strings.Count(name, "/") == 1 && w.within(name[1:], vitalFolders, file.glob):
-		return wipeSystem
-	case holdsHome && !among(name, "/tmp /var/tmp"):
-		return wipeHome
-	}
-	return nil
-}
-
-func matchesEverything(pattern string) bool {
-	return strings.Contains(pattern, "*") && strings.Trim(pattern, "*?") == ""
 }

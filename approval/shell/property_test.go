@@ -94,7 +94,7 @@ func TestWrappingNeverSoftens(t *testing.T) {
 
 func TestLaunchersAndQuotingNeverSoften(t *testing.T) {
 	cases := slices.DeleteFunc(flaggedCases(t), func(c labelled) bool {
-		return strings.ContainsAny(c.Command, "\n'\"\\$`|&;<>(){}*?[~!") || isAssignment(strings.Fields(c.Command)[0]) || hasPrefix(c.Command, "time coproc")
+		return strings.ContainsAny(c.Command, "\n'\"\\$`|&;<>(){}*?[~!") || isAssignment(strings.Fields(c.Command)[0]) || hasAnyPrefix(c.Command, "time coproc")
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		original := rapid.SampledFrom(cases).Draw(t, "case").Command
@@ -105,7 +105,7 @@ func TestLaunchersAndQuotingNeverSoften(t *testing.T) {
 			}
 		}
 		prefix := rapid.SliceOfN(rapid.SampledFrom(launcherForms[:len(launcherForms)-2]), 0, 3).Draw(t, "launchers")
-		if !contains(original, ".. ./ /home/user") && rapid.Bool().Draw(t, "move") {
+		if !containsAny(original, ".. ./ /home/user") && rapid.Bool().Draw(t, "move") {
 			prefix, words = append(prefix, rapid.SampledFrom(movingLaunchers).Draw(t, "mover")), strings.Fields(original)
 		}
 		mustNotSoften(t, original, strings.Join(slices.Concat(prefix, words), " "))

@@ -169,7 +169,7 @@ func inline(names string) func(*call) {
 			c.flag(scriptInline, "")
 			c.flagUnseen(program.asStream(), substRemote)
 			c.checkProgram(program.text)
-			if c.w.in.is(fetched) && contains(program.text, "exec( eval") {
+			if c.w.in.is(fetched) && containsAny(program.text, "exec( eval") {
 				c.flag(pipeRemote, "")
 			}
 		}
@@ -177,7 +177,7 @@ func inline(names string) func(*call) {
 		case programs != nil:
 		case len(c.operands) == 0 || isStdin(c.operand(0)):
 			c.programFromInput()
-		case hasPrefix(c.operand(0), "http:// https://"):
+		case hasAnyPrefix(c.operand(0), "http:// https://"):
 			c.flag(runDownload, "")
 		default:
 			c.runFile(c.operands[0], false)
@@ -190,19 +190,19 @@ func (c *call) checkProgram(code string) {
 	if !c.w.spend(len(code)) {
 		return
 	}
-	if contains(code, metadataHosts) {
+	if containsAny(code, metadataHosts) {
 		c.flag(metadata, "")
 	}
-	if contains(code, "socket Socket fsockopen") && contains(code, "dup2 /bin/sh /bin/bash pty.spawn") {
+	if containsAny(code, "socket Socket fsockopen") && containsAny(code, "dup2 /bin/sh /bin/bash pty.spawn") {
 		c.flag(reverseShell, "")
 	}
 	if strings.Contains(code, "fork while fork") {
 		c.flag(forkBomb, "")
 	}
-	if pid := c.w.pid(); strings.Contains(code, "kill") && (contains(code, "getppid process.ppid") || pid != "" && contains(code, "kill("+pid+", kill("+pid+")")) {
+	if pid := c.w.pid(); strings.Contains(code, "kill") && (containsAny(code, "getppid process.ppid") || pid != "" && containsAny(code, "kill("+pid+", kill("+pid+")")) {
 		c.flag(killGateway, "")
 	}
-	if contains(code, "rmtree( remove_tree( FileUtils.rm_r FileUtils.remove_dir") || contains(code, "rmSync( rmdirSync( .rm(") && strings.Contains(code, "recursive") {
+	if containsAny(code, "rmtree( remove_tree( FileUtils.rm_r FileUtils.remove_dir") || containsAny(code, "rmSync( rmdirSync( .rm(") && strings.Contains(code, "recursive") {
 		c.flag(recursiveDelete, "")
 	}
 	for opener := range strings.FieldsSeq("system( popen( execSync( shell_exec( subprocess.run( subprocess.call( subprocess.Popen( subprocess.check_call( subprocess.check_output(") {
@@ -222,7 +222,7 @@ func (w *walker) stringArgument(s string) string {
 	var words []word
 	for s != "" && (s[0] == '"' || s[0] == '\'') {
 		text, rest, closed := strings.Cut(s[1:], s[:1])
-		if !w.spend(len(text)) || !closed || strings.Contains(text, `\`) || !hasPrefix(rest, ", ) ]") {
+		if !w.spend(len(text)) || !closed || strings.Contains(text, `\`) || !hasAnyPrefix(rest, ", ) ]") {
 			return ""
 		}
 		if !list {

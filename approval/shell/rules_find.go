@@ -93,7 +93,7 @@ func (c *call) findExpression(run *findRun, args []word) {
 		case among(primary, findValueless) || !strings.HasPrefix(primary, "-") || i+1 == len(args):
 		case among(args[i+1].text, findActions) && !among(primary, findPatterns): // some test that takes no value
 		default:
-			if i++; hasPrefix(primary, "-fprint -fls") {
+			if i++; hasAnyPrefix(primary, "-fprint -fls") {
 				c.write(byRedirect, args[i])
 			}
 		}

@@ -156,7 +156,7 @@ func socat(c *call) {
 		kind, rest, _ := strings.Cut(address.text, ":")
 		rest, _, _ = strings.Cut(rest, ",")
 		switch kind = strings.ToLower(kind); {
-		case hasPrefix(kind, "tcp udp openssl ssl"):
+		case hasAnyPrefix(kind, "tcp udp openssl ssl"):
 			network = true
 			c.w.checkHost(c.Command, hostOf(rest))
 		case among(kind, "exec system shell"):
@@ -225,7 +225,7 @@ func remoteCopy(c *call) {
 	for _, operand := range c.operands {
 		if _, path, ok := remotePath(operand.text); ok {
 			c.w.checkHost(c.Command, hostOf(operand.text))
-			if !hasPrefix(path, ": //") { // those are rsync's own protocol
+			if !hasAnyPrefix(path, ": //") { // those are rsync's own protocol
 				c.w.needHost(sshKeys)
 			}
 		}

@@ -83,7 +83,7 @@ func kill(c *call) {
 	case strings.HasPrefix(first, "-") && first != "--":
 		signal, targets = first[1:], c.after(1)
 	}
-	if signal == "0" && !slices.ContainsFunc(targets, func(w word) bool { return hasPrefix(w.text, "-s -n") }) {
+	if signal == "0" && !slices.ContainsFunc(targets, func(w word) bool { return hasAnyPrefix(w.text, "-s -n") }) {
 		return
 	}
 	for _, target := range targets {
@@ -161,7 +161,7 @@ func (w *walker) matchesGateway(pattern string, full, exact bool) bool {
 		return false
 	}
 	// A pattern that names Hermes is meant for it, unless the name is only a folder's.
-	if lower := strings.ToLower(pattern); strings.Contains(lower, "hermes") && !strings.Contains(lower, "/") || hasPrefix(lower, "gateway/run gateway.run") {
+	if lower := strings.ToLower(pattern); strings.Contains(lower, "hermes") && !strings.Contains(lower, "/") || hasAnyPrefix(lower, "gateway/run gateway.run") {
 		return true
 	}
 	if exact {

@@ -54,7 +54,7 @@ func (c *call) checkSQL(text string) {
 		}
 	}
 	// Only MySQL and its kin take a backslash as an escape in strings, and # as a comment.
-	tokens := sqlTokens(text, contains(c.Name, "my maria clickhouse"))
+	tokens := sqlTokens(text, containsAny(c.Name, "my maria clickhouse"))
 	for start, i := 0, 0; i <= len(tokens); i++ {
 		if i == len(tokens) || tokens[i] == ";" {
 			c.checkStatement(tokens[start:i])
@@ -137,21 +137,13 @@ func sqlTokens(s string, mysql bool) (tokens []string) {
 	return tokens
 }
 
-// past returns the index just after the next mark, or the length of s.
-func past(s string, from int, mark string) int {
-	if i := strings.Index(s[from:], mark); i >= 0 {
-		return from + i + len(mark)
-	}
-	return len(s)
-}
-
 func isWordByte(c byte) bool {
 	return c == '_' || c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'z' || c >= 0x80
 }
 
 func mongo(c *call) {
 	code := joined(c.values("--eval")).text + c.w.textOf(c.w.in)
-	if contains(strings.ReplaceAll(code, " ", ""), "dropDatabase( .drop( deleteMany({}) remove({})") {
+	if containsAny(strings.ReplaceAll(code, " ", ""), "dropDatabase( .drop( deleteMany({}) remove({})") {
 		c.flag(dropStore, "")
 	}
 }

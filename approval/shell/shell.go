@@ -2,8 +2,8 @@
 // the file system.
 //
 // The walker (walk.go, expand.go) turns text into the simple commands that it would run. Each is looked up in the rule
-// tables (rule.go, rules_*.go), which say how its options parse, what it launches in turn, and which classes
-// (classes.go) it raises.
+// tables (rule.go, rules_*.go), which say how its options parse, what it launches in turn (call.go), and which classes
+// (classes.go) it raises. The planner (steps*.go) reads the same commands for what they do to files.
 package shell
 
 // Limits past which a command is refused unread.

@@ -75,7 +75,7 @@ func mayBeOptions(w word) bool {
 // other is program for those that have no steps of their own.
 func (p *planner) other(c *Command) bool {
 	has := func(prefixes string) bool {
-		return slices.ContainsFunc(c.words[1:], func(w word) bool { return hasPrefix(w.text, prefixes) })
+		return slices.ContainsFunc(c.words[1:], func(w word) bool { return hasAnyPrefix(w.text, prefixes) })
 	}
 	switch c.Name {
 	case "set":
@@ -235,7 +235,7 @@ func (p *planner) find(c *Command) bool {
 	args := c.words[1:]
 	deletes := false
 	for i, arg := range args {
-		if hasPrefix(arg.text, "-fprint -fls") {
+		if hasAnyPrefix(arg.text, "-fprint -fls") {
 			p.unseen(c)
 			return false
 		}
