@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/hermesgw/hermes/internal/prose"
 )
 
 const (
@@ -111,10 +113,7 @@ func (w *walker) report(f Finding) {
 		w.seen = map[findingKey]bool{}
 	}
 	w.seen[key] = true
-	if len(f.Detail) > maxDetail {
-		f.Detail = strings.ToValidUTF8(f.Detail[:maxDetail], "") + "…"
-	}
-	f.Detail, _ = Visible(strings.ReplaceAll(f.Detail, hole, "…"))
+	f.Detail, _ = Visible(strings.ReplaceAll(prose.Cut(f.Detail, maxDetail), hole, "…"))
 	w.Findings = append(w.Findings, f)
 }
 

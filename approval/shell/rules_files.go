@@ -131,16 +131,20 @@ func install(c *call) {
 	copies(c)
 }
 
+// sourcesAndTarget splits the operands of cp, mv, ln or install, and reports whether there is a target.
+func (o *options) sourcesAndTarget(program string) (sources []word, target word, ok bool) {
+	if target, ok := o.value("-t --target-directory"); ok {
+		return o.operands, target, true
+	}
+	if last := len(o.operands) - 1; last > 0 {
+		return o.operands[:last], o.operands[last], true
+	}
+	return o.operands, word{text: "."}, program == "ln"
+}
+
 func copies(c *call) {
-	sources := c.operands
-	target, ok := c.value("-t --target-directory")
-	switch last := len(sources) - 1; {
-	case ok:
-	case last > 0:
-		sources, target = sources[:last], sources[last]
-	case c.Name == "ln":
-		target.text = "."
-	default:
+	sources, target, ok := c.sourcesAndTarget(c.Name)
+	if !ok {
 		return
 	}
 	c.copy(sources, target)

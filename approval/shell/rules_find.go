@@ -31,18 +31,12 @@ func find(c *call) {
 	if len(args) > 1 && args[0].text == "-D" {
 		args = args[2:]
 	}
-	end := slices.IndexFunc(args, func(w word) bool { return strings.HasPrefix(w.text, "-") || among(w.text, "( !") })
-	if end < 0 {
-		end = len(args)
-	}
-	if end+1 < len(args) && args[end].text == "-type" && strings.HasPrefix(args[end+1].text, "-") && !args[end+1].guess {
+	roots, expression := splitFind(args)
+	if len(expression) > 1 && expression[0].text == "-type" && strings.HasPrefix(expression[1].text, "-") && !expression[1].guess {
 		return // with a type that is none, find refuses to start
 	}
-	run := findRun{roots: args[:end]}
-	if end == 0 {
-		run.roots = []word{{text: "."}}
-	}
-	c.findExpression(&run, args[end:])
+	run := findRun{roots: roots}
+	c.findExpression(&run, expression)
 
 	item := c.findItem(run)
 	if run.deletes {
@@ -64,6 +58,17 @@ func find(c *call) {
 	default:
 		c.out = stream{[]string{item.text}, listed}
 	}
+}
+
+// splitFind splits what follows find's own options.
+func splitFind(args []word) (roots, expression []word) {
+	switch end := slices.IndexFunc(args, func(w word) bool { return strings.HasPrefix(w.text, "-") || among(w.text, "( !") }); {
+	case end == 0 || len(args) == 0:
+		return []word{{text: "."}}, args
+	case end > 0:
+		return args[:end], args[end:]
+	}
+	return args, nil
 }
 
 func (c *call) findExpression(run *findRun, args []word) {

@@ -44,7 +44,7 @@ func gitConfig(c *call) {
 	}
 }
 
-func (c *call) isDryRun() bool { return c.has("-n --dry-run") && !c.has("--no-dry-run") }
+func (o *options) isDryRun() bool { return o.has("-n --dry-run") && !o.has("--no-dry-run") }
 
 func gitCleans(c *call) {
 	if !c.isDryRun() {

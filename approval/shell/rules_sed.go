@@ -2,11 +2,15 @@ package shell
 
 import "strings"
 
-func sed(c *call) {
-	if len(c.operands) > 0 && c.operand(0) == "" { // the empty suffix of BSD's -i ''
-		c.operands = c.after(1)
+func sedOperands(o options) (scripts, files []word) {
+	if o.operand(0) == "" { // the empty suffix of BSD's -i ''
+		o.operands = o.after(1)
 	}
-	scripts, files := c.scriptAndFiles("-e --expression", "-f --file")
+	return o.scriptAndFiles("-e --expression", "-f --file")
+}
+
+func sed(c *call) {
+	scripts, files := sedOperands(c.options)
 	for _, script := range scripts {
 		written, runs := sedEffects(script.text)
 		for _, file := range written {

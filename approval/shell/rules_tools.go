@@ -58,11 +58,11 @@ func editor(c *call) {
 }
 
 // scriptAndFiles splits the operands of sed or awk, whose first is the script unless an option gives one.
-func (c *call) scriptAndFiles(inline, fromFile string) (scripts, files []word) {
-	if scripts = c.values(inline); scripts != nil || c.has(fromFile) || len(c.operands) == 0 {
-		return scripts, c.operands
+func (o *options) scriptAndFiles(inline, fromFile string) (scripts, files []word) {
+	if scripts = o.values(inline); scripts != nil || o.has(fromFile) || len(o.operands) == 0 {
+		return scripts, o.operands
 	}
-	return c.operands[:1], c.operands[1:]
+	return o.operands[:1], o.operands[1:]
 }
 
 func tar(c *call) {

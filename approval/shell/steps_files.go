@@ -101,21 +101,18 @@ func (p *planner) other(c *Command) bool {
 }
 
 func (p *planner) deletes(c *Command, o options) {
-	files := slices.Clone(o.operands)
-	if c.Parent != nil && c.Parent.Name == "find" { // whose own step covers it
-		files = nil
+	s := Step{Action: Delete, Recursive: o.has("-r -R --recursive"), Folders: c.Name == "rmdir" || o.has("-d --dir")}
+	if c.Parent != nil && c.Parent.Name == "find" { // whose own step names the files
+		p.steps = append(p.steps, s)
+		return
 	}
+	files := slices.Clone(o.operands)
 	if c.Name == "rmdir" && o.has("-p --parents") {
-		for _, file := range files {
+		for _, file := range o.operands {
 			for dir := path.Dir(path.Clean(file.text)); dir != "." && dir != "/"; dir = path.Dir(dir) {
 				files = append(files, file.with(dir))
 			}
 		}
-	}
-	s := Step{Action: Delete, Recursive: o.has("-r -R --recursive"), Folders: c.Name == "rmdir" || o.has("-d --dir")}
-	if len(files) == 0 && c.Parent != nil && c.Parent.Name == "find" {
-		p.steps = append(p.steps, s)
-		return
 	}
 	p.add(c, s, files...)
 }
@@ -142,20 +139,14 @@ func (p *planner) copies(c *Command, o options) {
 	if o.has("-b -S --backup --suffix --parents --exchange") || s.Recursive && o.has("-L --dereference") {
 		s.Keeps, s.Unknown = false, atRunTime
 	}
-	sources := o.operands
-	into, named := o.value("-t --target-directory")
-	switch last := len(sources) - 1; {
-	case named:
-	case last > 0:
-		sources, into = sources[:last], sources[last]
-	case c.Name == "ln":
-		into.text = "."
-	case last == 0 && (sources[0].glob || !sources[0].known()): // it may become several
+	sources, into, ok := o.sourcesAndTarget(c.Name)
+	switch {
+	case ok:
+	case len(sources) == 1 && (sources[0].glob || !sources[0].known()): // it may become several
 		into.text = hole
 	default:
-		sources, into.text = nil, "."
+		sources = nil
 	}
-	var ok bool
 	if s.Into, ok = p.operand(c, into); !ok || into.glob {
 		sources, s.Unknown = nil, atRunTime
 	} else if isStream(into) && s.Plain {
@@ -180,10 +171,7 @@ func (p *planner) dd(c *Command) {
 
 // sed reports whether it has seen all of the script, whose w commands write files too.
 func (p *planner) sed(c *Command, o options) bool {
-	if o.operand(0) == "" { // the empty suffix of BSD's -i ''
-		o.operands = o.after(1)
-	}
-	scripts, files := (&call{options: o}).scriptAndFiles("-e --expression", "-f --file")
+	scripts, files := sedOperands(o)
 	var outputs []word
 	for _, script := range scripts {
 		written, _ := sedEffects(script.text)
@@ -248,12 +236,9 @@ func (p *planner) find(c *Command) bool {
 	if args[0].text == "-P" {
 		args = args[1:]
 	}
-	end := slices.IndexFunc(args, func(w word) bool { return strings.HasPrefix(w.text, "-") || among(w.text, "( !") })
-	roots, s := args[:end], Step{Action: Find, Dir: c.Dir}
-	if end == 0 {
-		roots = []word{{text: "."}}
-	}
-	for _, arg := range args[end:] {
+	roots, expression := splitFind(args)
+	s := Step{Action: Find, Dir: c.Dir}
+	for _, arg := range expression {
 		if s.Args = append(s.Args, arg.text); arg.glob || !p.isSure(c, arg) {
 			roots, s.Unknown = nil, atRunTime
 		}

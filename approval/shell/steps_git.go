@@ -11,24 +11,24 @@ func (p *planner) git(c *Command) bool {
 	verb := global.operand(0)
 	o := (&rule{valued: "-e -b -B -c -C -s --exclude --source --orphan", style: abbreviate}).parse(global.after(1))
 	var s Step
-	files, forced := o.operands, o.has("-f --force --discard-changes")
+	forced := o.has("-f --force --discard-changes")
 	merges := verb == "reset" && o.has("--merge") // which discards what is staged: a part of what --hard does
 	switch {
 	case among(verb, "log diff show") && o.has("--output"):
 		p.unseen(c)
 		return false
-	case among(verb, "status log diff show rev-parse ls-files blame describe"), verb == "clean" && (&call{options: o}).isDryRun():
+	case among(verb, "status log diff show rev-parse ls-files blame describe"), verb == "clean" && o.isDryRun():
 		return true
 	case verb == "clean":
 		s = cleanStep(o)
 	case verb == "reset" && o.has("--hard"), merges:
-		s, files = Step{Action: GitRevert, Source: "HEAD", Ambiguous: true, Force: true}, o.operands
+		s = Step{Action: GitRevert, Source: "HEAD", Ambiguous: true, Force: true}
 	case verb == "restore" && (!o.has("-S --staged") || o.has("-W --worktree")):
 		source, _ := o.value("-s --source")
 		if s = (Step{Action: GitRevert, Source: source.text}); s.Source == "" && o.has("-S --staged") {
 			s.Source = "HEAD"
 		}
-	case verb == "switch" && forced, verb == "checkout" && (forced || len(files) > 0 && !o.has("-b -B --orphan")):
+	case verb == "switch" && forced, verb == "checkout" && (forced || len(o.operands) > 0 && !o.has("-b -B --orphan")):
 		s = Step{Action: GitRevert, Ambiguous: o.dashes != 0, Force: forced}
 	case verb == "rm" && forced && !o.has("--cached"), verb == "stash" && among(o.operand(0), "drop clear"),
 		verb == "worktree" && forced && o.operand(0) == "remove", verb == "checkout-index" && forced, verb == "read-tree" && o.has("-u"):
@@ -43,7 +43,7 @@ func (p *planner) git(c *Command) bool {
 	if !sure || o.has("-p -i -m --patch --interactive --orphan --recurse-submodules --pathspec-from-file") || o.has("--merge") && !merges {
 		s.Unknown = atRunTime
 	}
-	p.add(c, s, files...)
+	p.add(c, s, o.operands...)
 	return true
 }
 
