@@ -7,6 +7,32 @@ import (
 	"strings"
 )
 
+// Access says who may talk to the gateway.
+type Access struct {
+	AllowAll bool
+	Allowed  []string
+	// Owners holds "platform:id" entries. If the user tried to name owners and
+	// no entry is valid, it holds NoOwner, so that it is never empty by mistake.
+	Owners    []string
+	Platforms map[string]PlatformAccess
+}
+
+// NoOwner is an entry of Access.Owners that matches nobody.
+const NoOwner = "nobody:nobody"
+
+// PlatformAccess says who may talk on one platform.
+type PlatformAccess struct {
+	AllowAll bool
+	Allowed  []string
+	// GroupUsers may talk in groups only. Any member of GroupChats may talk
+	// there. In both, "*" stands for all.
+	GroupUsers, GroupChats []string
+	// PairStrangers is whether an unknown sender's DM gets a pairing code.
+	PairStrangers bool
+	// Roles are the ids of the Discord roles whose holders may talk.
+	Roles []string
+}
+
 func (l *loader) resolveAccess() {
 	owners := l.byName["GATEWAY_OWNERS"]
 	l.ownersNamed = l.ownersNamed || owners.source != ""

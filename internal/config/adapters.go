@@ -7,6 +7,44 @@ import (
 	"strings"
 )
 
+// Telegram configures the Telegram adapter.
+type Telegram struct {
+	Enabled       bool // has a token and is not switched off
+	Token, APIURL string
+	Proxy         string
+	SendRate      float64 // sends a second; 0 turns pacing off
+	Webhook       Webhook
+}
+
+// Webhook is how Telegram delivers updates. Without a URL they are polled for.
+type Webhook struct {
+	URL, Secret string
+	Host        string // to listen on; empty for every interface
+	Port        int
+}
+
+// Discord configures the Discord adapter.
+type Discord struct {
+	Enabled          bool   // has a token and is not switched off
+	Token, APIURL    string // APIURL is empty for Discord's own
+	Proxy            string
+	AutoThread       bool
+	NoThreadChannels []string
+}
+
+// Slack configures the Slack adapter.
+type Slack struct {
+	Enabled                    bool   // has either token and is not switched off
+	BotToken, AppToken, APIURL string // APIURL is empty for Slack's own
+	ReplyInThread              bool
+}
+
+// WhatsApp configures the WhatsApp adapter.
+type WhatsApp struct {
+	Enabled, SelfChat bool
+	ReplyPrefix       string
+}
+
 func (l *loader) resolveAdapters() {
 	tg, dc, sl := &l.Telegram, &l.Discord, &l.Slack
 	tg.APIURL = strings.TrimSuffix(tg.APIURL, "/bot") // as Hermes writes it

@@ -1,16 +1,14 @@
 package config
 
 import (
-	"errors"
+	"encoding/base64"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
-	"github.com/rogpeppe/go-internal/lockedfile"
-
-	"github.com/hermesgw/hermes/internal/durable"
+	"go.yaml.in/yaml/v3"
 )
 
 // Append adds command patterns to the list "command_allowlist" or
@@ -30,75 +28,96 @@ func (l *Live) Append(key string, entries ...string) error {
 	return nil
 }
 
-// The keys that make a chat command ask first.
-const (
-	ConfirmSlashKey     = "approvals.destructive_slash_confirm"
-	ConfirmMCPReloadKey = "approvals.mcp_reload_confirm"
-)
+// Remove takes a command pattern out of a list that Append adds to.
+func (l *Live) Remove(key, entry string) error {
+	if err := l.rewrite(configName, fs.ModePerm, func(text string) (string, error) { return removeFromList(text, key, entry) }); err != nil {
+		return fmt.Errorf("cannot remove from %s: %w", key, err)
+	}
+	return nil
+}
 
-// rewrite replaces a file of the home by what edit makes of it, under a lock
-// that other processes honour. The file keeps those of its permissions that are in keep.
-func (l *Live) rewrite(name string, keep fs.FileMode, edit func(string) (string, error)) error {
-	path := filepath.Join(l.home, name)
-	unlock, err := lockFile(path)
-	if err != nil {
-		return err
+// Acknowledge saves in config.yaml that an advisory has been dealt with.
+func (l *Live) Acknowledge(id string) error {
+	add := func(text string) (string, error) { return addToList(text, acknowledgedKey, []string{id}) }
+	if err := l.rewrite(configName, fs.ModePerm, add); err != nil {
+		return fmt.Errorf("cannot add to %s: %w", acknowledgedKey, err)
 	}
-	defer unlock()
+	return nil
+}
 
-	s := l.refresh()
-	if s.problem != nil {
-		return s.problem
-	}
-	errBusy := errors.New(name + " is being saved by another program; try again")
-	f := findFile(s.files, path)
-	if f.saving {
-		return errBusy
-	}
-	text, err := decodeText(f.data)
+// addToList returns text with entries added to the list at path.
+func addToList(text, path string, entries []string) (string, error) {
+	doc, err := parseDocument(text)
 	if err != nil {
-		return err
+		return "", err
 	}
-	edited, err := edit(text)
-	if err != nil || edited == text {
-		return err
-	}
-	return replaceFile(followLinks(path), edited, keep, func() error {
-		// Editors do not take the lock.
-		if !readFile(path, l.now()).sameContents(f) {
-			return errBusy
+	at, missing := doc.deepest(path)
+	var present []string
+	if len(missing) == 0 && !isBlank(at.value) {
+		if err := grantPatterns(&present).set(input{node: at.value, warn: func(string) {}}); err != nil {
+			return "", fmt.Errorf("%s: it %w", at.source(), err)
 		}
-		return nil
+	}
+	var added []string
+	for _, e := range entries {
+		if !slices.Contains(present, e) && !slices.Contains(added, e) {
+			added = append(added, e)
+		}
+	}
+	if len(added) == 0 {
+		return text, nil
+	}
+	if at.shared {
+		return "", sharedError(at)
+	}
+	if at.isScalar() { // a list inside a string becomes a real one
+		added = append(present, added...)
+	}
+
+	spliced := splice(text, at, missing, "", added)
+	growList(growKeys(at.value, missing), added)
+	return doc.render(spliced)
+}
+
+func growList(n *yaml.Node, entries []string) {
+	become(n, yaml.SequenceNode)
+	for _, e := range entries {
+		item := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: e}
+		if !utf8.ValidString(e) {
+			item.Tag, item.Value = "!!binary", base64.StdEncoding.EncodeToString([]byte(e))
+		}
+		n.Content = append(n.Content, item)
+	}
+}
+
+func removeFromList(text, path, entry string) (string, error) {
+	doc, err := parseDocument(text)
+	if err != nil {
+		return "", err
+	}
+	at := doc.paths[path]
+	if at == nil {
+		return text, nil
+	}
+	if at.shared {
+		return "", sharedError(at)
+	}
+	items, _ := patternNodes(input{node: at.value, warn: func(string) {}})
+	lines := strings.SplitAfter(text, "\n")
+	kept := slices.DeleteFunc(slices.Clone(items), func(n *yaml.Node) bool {
+		pattern, _ := patternText(n)
+		if pattern == entry && n.Line <= len(lines) {
+			lines[n.Line-1] = ""
+		}
+		return pattern == entry
 	})
-}
-
-func lockFile(path string) (unlock func(), err error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
+	if len(kept) == len(items) {
+		return text, nil
 	}
-	return lockedfile.MutexAt(followLinks(path) + ".lock").Lock()
-}
-
-// replaceFile writes text beside path and, if check still passes, renames it into place.
-func replaceFile(path, text string, keep fs.FileMode, check func() error) error {
-	mode := fs.FileMode(0o600)
-	if info, err := os.Stat(path); err == nil {
-		if !info.Mode().IsRegular() {
-			return fmt.Errorf("%s is not a regular file", path)
-		}
-		mode = info.Mode().Perm() & keep
+	list := at.value
+	list.Kind, list.Tag, list.Value, list.Content, list.Style = yaml.SequenceNode, "", "", kept, list.Style&yaml.FlowStyle
+	if len(kept) == 0 {
+		list.Kind, list.Tag, list.Style = yaml.ScalarNode, "!!null", 0
 	}
-	dir := filepath.Dir(path)
-	draft, err := durable.Draft(dir, filepath.Base(path)+".*.tmp", text, mode)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft)
-	if err := check(); err != nil {
-		return err
-	}
-	if err := os.Rename(draft, path); err != nil {
-		return err
-	}
-	return durable.SyncFolder(dir)
+	return doc.render(strings.Join(lines, ""))
 }

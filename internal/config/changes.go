@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -40,8 +39,6 @@ func (c Changes) Check() error {
 	}
 	return nil
 }
-
-const dotenvFile = ".env"
 
 func fileOf(name string) string {
 	if isVariable(name) {
@@ -161,84 +158,4 @@ func (l *Live) Save(c Changes) (copied string, err error) {
 		}
 	}
 	return copied, l.Write(c)
-}
-
-// Variable gives a variable's value, and whether that comes from .env.
-func (s *Settings) Variable(name string) (value string, saved bool) {
-	value, _ = s.loaded.variable(name)
-	_, saved = s.loaded.dotenv[name]
-	return strings.TrimSpace(value), saved
-}
-
-// OwnServer is the Service that the user gives the address of.
-const OwnServer = "own"
-
-// A Service is somewhere that a model can be chosen from.
-type Service struct {
-	ID, URL, DefaultModel string
-	// KeyVariable holds its key, or would.
-	KeyVariable, URLVariable string
-	NeedsKey                 bool
-}
-
-// Services lists the built-in providers as the settings have them, and then OwnServer.
-func (s *Settings) Services() []Service {
-	var all []Service
-	for _, p := range s.loaded.providers {
-		all = append(all, Service{
-			ID: p.ids[0], URL: p.url(), DefaultModel: p.defaultModel, URLVariable: p.urlVariable,
-			KeyVariable: cmp.Or(s.loaded.byName[p.keyVariables[0]].name, p.keyVariables[0]), NeedsKey: p.isHosted(p.url()),
-		})
-	}
-	own := Service{ID: OwnServer, KeyVariable: "OWN_SERVER_API_KEY"}
-	if declared := s.loaded.declared[OwnServer]; declared != nil {
-		own.URL = declared.baseURL
-	}
-	return append(all, own)
-}
-
-// Serves reports whether m is at the service's address.
-func (v Service) Serves(m Model) bool { return v.URL != "" && sameOrigin(v.URL, m.BaseURL) }
-
-// NameModel gives the change that names the main model, in the place where the user has named it.
-func (s *Settings) NameModel(name string) Changes {
-	if used := s.loaded.byName["HERMES_MODEL"].name; used == "HERMES_MODEL" || used == "model.model" {
-		return Changes{used: name}
-	}
-	return Changes{"model.default": name}
-}
-
-// ChooseModel gives the changes that make this the main model. key may be empty.
-func (s *Settings) ChooseModel(from Service, name, key string) Changes {
-	c := s.NameModel(name)
-	c["model.provider"] = from.ID
-	unset := func(paths ...string) {
-		for _, path := range paths {
-			if k := s.loaded.byName[path]; k != nil && k.name == path {
-				c[path] = ""
-			}
-		}
-	}
-	// What was written for one address must not go to another.
-	if len(s.Models) == 0 || !from.Serves(s.Models[0]) || from.ID == OwnServer {
-		unset("model.base_url", "model.api_key", "model.key_env", "model.api_mode", "model.extra_headers", "model.context_length")
-	}
-	if key != "" {
-		if present, saved := s.Variable(from.KeyVariable); present != key || !saved { // a line such as NAME=${OTHER} stays
-			c[from.KeyVariable] = key
-		}
-		unset("model.api_key", "model.key_env")
-	}
-	if from.ID == OwnServer {
-		const own = "providers." + OwnServer
-		c[own+".base_url"] = from.URL
-		if declared := s.loaded.declared[OwnServer]; declared != nil && !sameOrigin(declared.baseURL, from.URL) {
-			unset(own+".api_key", own+".extra_headers", own+".api_mode", own+".context_length")
-		}
-		if unset(own + ".key_env"); key != "" {
-			c[own+".key_env"] = from.KeyVariable
-			unset(own + ".api_key")
-		}
-	}
-	return c
 }

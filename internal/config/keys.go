@@ -1,8 +1,9 @@
 package config
 
-import (
-	"strconv"
-	"strings"
+// The keys that make a chat command ask first.
+const (
+	ConfirmSlashKey     = "approvals.destructive_slash_confirm"
+	ConfirmMCPReloadKey = "approvals.mcp_reload_confirm"
 )
 
 // A key describes one setting. Decoding, the check for unknown names and
@@ -72,7 +73,7 @@ func (d *draft) table(doc *document) []*key {
 	keys = append(keys, d.budgetTable(doc)...)
 	keys = append(keys, d.searchTable()...)
 	keys = append(keys, d.backendTable()...)
-	keys = append(keys, d.undoTable(doc)...)
+	keys = append(keys, d.checkpointTable(doc)...)
 	keys = append(keys, d.auditTable()...)
 	keys = append(keys, d.cronTable()...)
 	keys = append(keys, d.Upkeep.table()...)
@@ -105,7 +106,6 @@ func (d *draft) table(doc *document) []*key {
 		{names: names("command_allowlist"), field: grantPatterns(&a.Allowlist)},
 		{names: names("HERMES_YOLO_MODE"), field: boolean(&a.YOLO)},
 
-		// These two are separate keys so that neither can hide the other.
 		{names: names("TERMINAL_CWD", "terminal.cwd"), field: text(&t.Cwd)},
 		{names: names("TERMINAL_TIMEOUT", "terminal.timeout"), field: seconds(&t.Timeout), def: "180"},
 		{names: names("terminal.env_passthrough"), field: list(&d.passthrough)},
@@ -127,51 +127,6 @@ func (d *draft) table(doc *document) []*key {
 		{names: names("security.tirith_timeout"), field: seconds(&sec.Tirith.Timeout), def: "5"},
 		{names: names("security.tirith_fail_open"), field: boolean(&sec.Tirith.FailOpen), def: "true", safe: "false"},
 	}...)
-}
-
-// modelTable has keys for each provider and fallback that doc declares.
-func (d *draft) modelTable(doc *document) []*key {
-	keys := append([]*key{
-		{names: doc.orShort("model", "HERMES_MODEL", "model.default", "model.model"), field: text(&d.model.name)},
-		{names: names("model.provider"), field: text(&d.model.provider), def: "auto"},
-	}, d.model.table("model")...)
-
-	d.declared = map[string]*modelSpec{}
-	for _, e := range doc.children("providers") {
-		m := &modelSpec{}
-		d.declared[strings.ToLower(e.name)] = m
-		keys = append(keys, &key{names: names(e.path+".model", e.path+".default_model"), field: text(&m.name), rare: true})
-		keys = append(keys, m.table(e.path)...)
-	}
-	for i := range doc.children("fallback_providers") {
-		m, path := &modelSpec{}, "fallback_providers."+strconv.Itoa(i)
-		d.fallbacks = append(d.fallbacks, m)
-		keys = append(keys,
-			&key{names: doc.orShort(path, path+".model"), field: text(&m.name)},
-			&key{names: names(path + ".provider"), field: text(&m.provider), def: "auto"})
-		keys = append(keys, m.table(path)...)
-	}
-
-	d.providers = builtinProviders()
-	for i := range d.providers {
-		p := &d.providers[i]
-		keys = append(keys,
-			&key{names: p.keyVariables, field: secret(&p.key), rare: true},
-			&key{names: names(p.urlVariable), field: address(&p.customURL), rare: true})
-	}
-	return keys
-}
-
-func (m *modelSpec) table(path string) []*key {
-	m.path = path
-	return []*key{
-		{names: names(path + ".base_url"), field: address(&m.baseURL), rare: path != "model"},
-		{names: names(path + ".api_key"), field: secret(&m.apiKey), rare: true},
-		{names: names(path + ".key_env"), field: text(&m.keyVariable), rare: true},
-		{names: names(path + ".api_mode"), field: text(&m.apiMode), rare: true},
-		{names: names(path + ".extra_headers"), field: pairs(&m.headers), rare: true},
-		{names: names(path + ".context_length"), field: count(&m.contextLength), rare: true},
-	}
 }
 
 func names(all ...string) []string { return all }

@@ -2,9 +2,31 @@ package config
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 )
+
+// Listening says which messages of one platform get an answer, and how it is shown.
+type Listening struct {
+	// NoDMs and NoGroups mean that no such message may be taken, from anyone.
+	NoDMs, NoGroups bool
+	// RequireMention holds in groups, except in FreeChannels and, with
+	// FollowThreads, in a thread where the bot already takes part.
+	RequireMention, FollowThreads bool
+	// A text that matches one of MentionPatterns counts as a mention.
+	MentionPatterns []*regexp.Regexp
+	// Unless AllowedChannels is empty, no other group is heard. No list holds "*".
+	AllowedChannels, IgnoredChannels, FreeChannels, IgnoredThreads []string
+	// Commands and GroupCommands, unless empty, limit the chat commands of all but owners.
+	Commands, GroupCommands []string
+
+	Bots         string // which messages of other bots are heard: "none", "mentions" or "all"
+	Typing       bool
+	Home         string // "chat" or "chat:thread"; empty if unset
+	Streaming    bool
+	ToolProgress string // "off", "new", "all" or "verbose"
+}
 
 func (l *loader) resolveListening() {
 	if !l.sessionsPerUser {

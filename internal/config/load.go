@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -194,40 +193,4 @@ func (l *loader) warnf(format string, args ...any) {
 
 func (l *loader) warnAbout(k *key, problem string) {
 	l.warnf("%s: %s %s", k.source, k.name, problem)
-}
-
-// Source says where a setting got its value: the path of .env, "environment",
-// "config.yaml:12" or "default". Any of the setting's names will do.
-func (s *Settings) Source(name string) string {
-	for _, k := range s.keys {
-		if k.source != "" && slices.Contains(k.names, name) {
-			return k.source
-		}
-	}
-	return "default"
-}
-
-// Values lists every effective setting under the name that set it.
-func (s *Settings) Values() []Value {
-	var values []Value
-	for _, k := range s.keys {
-		if !k.rare || k.source != "" {
-			values = append(values, s.value(k))
-		}
-	}
-	return values
-}
-
-// value is what the key itself says: telegram.enabled stays true without a token. Only a key
-// that says nothing shows what others make of it, as the model's name does.
-func (s *Settings) value(k *key) Value {
-	shown := k.shown
-	if k.source == "" && k.def == "" && (shown == "" || k.rare) {
-		shown = k.field.show()
-	}
-	v := Value{Key: cmp.Or(k.name, k.names[0]), Value: s.redact(shown), Source: cmp.Or(k.source, "default")}
-	if k.malformed {
-		v.Source += " (malformed)"
-	}
-	return v
 }

@@ -4,8 +4,19 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 )
+
+// Model is one model at one address.
+type Model struct {
+	API string // "openai" or "anthropic"
+	// BaseURL has no trailing slash. The path that follows it is
+	// /chat/completions for "openai" and /v1/messages for "anthropic".
+	BaseURL, APIKey, Name string
+	Headers               map[string]string
+	ContextLength         int // 0 if unknown
+}
 
 // A modelSpec is a model as the user wrote it: under model, under
 // providers.<id> or in fallback_providers.
@@ -24,6 +35,51 @@ func (m *modelSpec) providerID() string {
 
 // customProviders are Hermes's words for "the server at base_url".
 const customProviders = "custom ollama vllm llamacpp"
+
+// modelTable has keys for each provider and fallback that doc declares.
+func (d *draft) modelTable(doc *document) []*key {
+	keys := append([]*key{
+		{names: doc.orShort("model", "HERMES_MODEL", "model.default", "model.model"), field: text(&d.model.name)},
+		{names: names("model.provider"), field: text(&d.model.provider), def: "auto"},
+	}, d.model.table("model")...)
+
+	d.declared = map[string]*modelSpec{}
+	for _, e := range doc.children("providers") {
+		m := &modelSpec{}
+		d.declared[strings.ToLower(e.name)] = m
+		keys = append(keys, &key{names: names(e.path+".model", e.path+".default_model"), field: text(&m.name), rare: true})
+		keys = append(keys, m.table(e.path)...)
+	}
+	for i := range doc.children("fallback_providers") {
+		m, path := &modelSpec{}, "fallback_providers."+strconv.Itoa(i)
+		d.fallbacks = append(d.fallbacks, m)
+		keys = append(keys,
+			&key{names: doc.orShort(path, path+".model"), field: text(&m.name)},
+			&key{names: names(path + ".provider"), field: text(&m.provider), def: "auto"})
+		keys = append(keys, m.table(path)...)
+	}
+
+	d.providers = builtinProviders()
+	for i := range d.providers {
+		p := &d.providers[i]
+		keys = append(keys,
+			&key{names: p.keyVariables, field: secret(&p.key), rare: true},
+			&key{names: names(p.urlVariable), field: address(&p.customURL), rare: true})
+	}
+	return keys
+}
+
+func (m *modelSpec) table(path string) []*key {
+	m.path = path
+	return []*key{
+		{names: names(path + ".base_url"), field: address(&m.baseURL), rare: path != "model"},
+		{names: names(path + ".api_key"), field: secret(&m.apiKey), rare: true},
+		{names: names(path + ".key_env"), field: text(&m.keyVariable), rare: true},
+		{names: names(path + ".api_mode"), field: text(&m.apiMode), rare: true},
+		{names: names(path + ".extra_headers"), field: pairs(&m.headers), rare: true},
+		{names: names(path + ".context_length"), field: count(&m.contextLength), rare: true},
+	}
+}
 
 func (l *loader) resolveModels() {
 	spec := l.model
@@ -202,16 +258,4 @@ func (m *Model) setAPI(spec *modelSpec, p *provider) error {
 		m.BaseURL += "/openai"
 	}
 	return nil
-}
-
-// nativeName turns OpenRouter's name for one of p's own models into p's.
-func (p *provider) nativeName(name string) string {
-	vendor, model, ok := strings.Cut(name, "/")
-	if !ok || p.modelPrefix == "" || !p.is(vendor) {
-		return name
-	}
-	if p.anthropicAPI {
-		return strings.ReplaceAll(model, ".", "-")
-	}
-	return model
 }

@@ -72,6 +72,18 @@ func (p *provider) isHosted(address string) bool {
 	return err == nil && strings.HasPrefix(p.officialURL+"/", "https://"+strings.ToLower(u.Hostname())+"/")
 }
 
+// nativeName turns OpenRouter's name for one of p's own models into p's.
+func (p *provider) nativeName(name string) string {
+	vendor, model, ok := strings.Cut(name, "/")
+	if !ok || p.modelPrefix == "" || !p.is(vendor) {
+		return name
+	}
+	if p.anthropicAPI {
+		return strings.ReplaceAll(model, ".", "-")
+	}
+	return model
+}
+
 func (l *loader) findProvider(match func(*provider) bool) *provider {
 	for i := range l.providers {
 		if match(&l.providers[i]) {

@@ -5,6 +5,12 @@ import (
 	"strings"
 )
 
+// Web is a search service.
+type Web struct {
+	Backend     string // "searxng", "tavily" or "brave"
+	URL, APIKey string // URL is empty for Tavily's or Brave's own
+}
+
 // A searchDraft is the settings for web search as the user wrote them.
 type searchDraft struct {
 	backend                string

@@ -5,10 +5,7 @@
 // docs/settings.md is the reference.
 package config
 
-import (
-	"regexp"
-	"time"
-)
+import "time"
 
 // Settings is one snapshot of the configuration. It is shared: never change it.
 type Settings struct {
@@ -59,106 +56,6 @@ type Settings struct {
 
 	keys   []*key
 	loaded *loader // for the questions that are asked later
-}
-
-// Access says who may talk to the gateway.
-type Access struct {
-	AllowAll bool
-	Allowed  []string
-	// Owners holds "platform:id" entries. If the user tried to name owners and
-	// no entry is valid, it holds NoOwner, so that it is never empty by mistake.
-	Owners    []string
-	Platforms map[string]PlatformAccess
-}
-
-// NoOwner is an entry of Access.Owners that matches nobody.
-const NoOwner = "nobody:nobody"
-
-// PlatformAccess says who may talk on one platform.
-type PlatformAccess struct {
-	AllowAll bool
-	Allowed  []string
-	// GroupUsers may talk in groups only. Any member of GroupChats may talk
-	// there. In both, "*" stands for all.
-	GroupUsers, GroupChats []string
-	// PairStrangers is whether an unknown sender's DM gets a pairing code.
-	PairStrangers bool
-	// Roles are the ids of the Discord roles whose holders may talk.
-	Roles []string
-}
-
-// Listening says which messages of one platform get an answer, and how it is shown.
-type Listening struct {
-	// NoDMs and NoGroups mean that no such message may be taken, from anyone.
-	NoDMs, NoGroups bool
-	// RequireMention holds in groups, except in FreeChannels and, with
-	// FollowThreads, in a thread where the bot already takes part.
-	RequireMention, FollowThreads bool
-	// A text that matches one of MentionPatterns counts as a mention.
-	MentionPatterns []*regexp.Regexp
-	// Unless AllowedChannels is empty, no other group is heard. No list holds "*".
-	AllowedChannels, IgnoredChannels, FreeChannels, IgnoredThreads []string
-	// Commands and GroupCommands, unless empty, limit the chat commands of all but owners.
-	Commands, GroupCommands []string
-
-	Bots         string // which messages of other bots are heard: "none", "mentions" or "all"
-	Typing       bool
-	Home         string // "chat" or "chat:thread"; empty if unset
-	Streaming    bool
-	ToolProgress string // "off", "new", "all" or "verbose"
-}
-
-// Telegram configures the Telegram adapter.
-type Telegram struct {
-	Enabled       bool // has a token and is not switched off
-	Token, APIURL string
-	Proxy         string
-	SendRate      float64 // sends a second; 0 turns pacing off
-	Webhook       Webhook
-}
-
-// Webhook is how Telegram delivers updates. Without a URL they are polled for.
-type Webhook struct {
-	URL, Secret string
-	Host        string // to listen on; empty for every interface
-	Port        int
-}
-
-// Discord configures the Discord adapter.
-type Discord struct {
-	Enabled          bool   // has a token and is not switched off
-	Token, APIURL    string // APIURL is empty for Discord's own
-	Proxy            string
-	AutoThread       bool
-	NoThreadChannels []string
-}
-
-// Slack configures the Slack adapter.
-type Slack struct {
-	Enabled                    bool   // has either token and is not switched off
-	BotToken, AppToken, APIURL string // APIURL is empty for Slack's own
-	ReplyInThread              bool
-}
-
-// WhatsApp configures the WhatsApp adapter.
-type WhatsApp struct {
-	Enabled, SelfChat bool
-	ReplyPrefix       string
-}
-
-// Transcription is a server that has OpenAI's /audio/transcriptions under BaseURL.
-type Transcription struct {
-	BaseURL, APIKey, Model string
-}
-
-// Model is one model at one address.
-type Model struct {
-	API string // "openai" or "anthropic"
-	// BaseURL has no trailing slash. The path that follows it is
-	// /chat/completions for "openai" and /v1/messages for "anthropic".
-	BaseURL, APIKey, Name string
-	Headers               map[string]string
-	ContextLength         int // 0 if unknown
 }
 
 // Agent configures the tool loop.
@@ -214,12 +111,6 @@ type Memory struct {
 // MemoryOwnerKey sets Memory.Owner.
 const MemoryOwnerKey = "memory.owner"
 
-// Web is a search service.
-type Web struct {
-	Backend     string // "searxng", "tavily" or "brave"
-	URL, APIKey string // URL is empty for Tavily's or Brave's own
-}
-
 // Browser configures the browser tools.
 type Browser struct {
 	Path string // of Chromium; empty to look for it
@@ -238,29 +129,6 @@ type MCPServer struct {
 	Members                 []string // "platform:id" entries, or "all"
 }
 
-// Terminal says where and how commands run.
-type Terminal struct {
-	Disabled string // why commands cannot run; empty if they can
-	Cwd      string // absolute; empty if unset
-	Timeout  time.Duration
-	// Environ is the process environment less the gateway's own keys and
-	// access settings, with nothing from .env. Passthrough adds NAME=value pairs.
-	Environ, Passthrough []string
-	CredentialFiles      []string // absolute, inside the home
-	WriteSafeRoots       []string // absolute
-	Sandbox              Sandbox
-	Backend              Backend
-	Remote               Remote
-}
-
-// Sandbox configures the confinement of commands.
-type Sandbox struct {
-	Enabled              bool
-	Network              string   // "open", "filtered", "none", or empty if unset
-	Read, Write, Sockets []string // absolute
-	Outside              []string // command patterns
-}
-
 // Security is the URL policy and the content scanner.
 type Security struct {
 	AllowPrivateURLs bool
@@ -274,11 +142,4 @@ type Tirith struct {
 	Path     string
 	Timeout  time.Duration
 	FailOpen bool
-}
-
-// Value is one effective setting, with secrets masked.
-type Value struct {
-	Key    string `json:"key"`
-	Value  string `json:"value"`
-	Source string `json:"source"`
 }

@@ -13,10 +13,31 @@ import (
 	"github.com/hermesgw/hermes/internal/pathguard"
 )
 
-const (
-	// A shell needs these, even if .env repeats them.
-	basicVariables = `PATH HOME USER LOGNAME LANG LC_ALL TERM SHELL TMPDIR TZ HERMES_HOME`
-)
+// Terminal says where and how commands run.
+type Terminal struct {
+	Disabled string // why commands cannot run; empty if they can
+	Cwd      string // absolute; empty if unset
+	Timeout  time.Duration
+	// Environ is the process environment less the gateway's own keys and
+	// access settings, with nothing from .env. Passthrough adds NAME=value pairs.
+	Environ, Passthrough []string
+	CredentialFiles      []string // absolute, inside the home
+	WriteSafeRoots       []string // absolute
+	Sandbox              Sandbox
+	Backend              Backend
+	Remote               Remote
+}
+
+// Sandbox configures the confinement of commands.
+type Sandbox struct {
+	Enabled              bool
+	Network              string   // "open", "filtered", "none", or empty if unset
+	Read, Write, Sockets []string // absolute
+	Outside              []string // command patterns
+}
+
+// A shell needs these, even if .env repeats them.
+const basicVariables = `PATH HOME USER LOGNAME LANG LC_ALL TERM SHELL TMPDIR TZ HERMES_HOME`
 
 func (l *loader) resolveTerminal() {
 	t := &l.Terminal

@@ -13,6 +13,11 @@ const (
 	openAIModel = "whisper-1"
 )
 
+// Transcription is a server that has OpenAI's /audio/transcriptions under BaseURL.
+type Transcription struct {
+	BaseURL, APIKey, Model string
+}
+
 // A voiceDraft is the settings for transcription as the user wrote them.
 type voiceDraft struct {
 	enabled         bool

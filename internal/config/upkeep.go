@@ -3,8 +3,6 @@ package config
 import (
 	"encoding/hex"
 	"errors"
-	"fmt"
-	"io/fs"
 	"strings"
 )
 
@@ -42,13 +40,4 @@ func checksum(dst *string) field {
 		}
 		return strings.ToLower(s), nil
 	}, verbatim)
-}
-
-// Acknowledge saves in config.yaml that an advisory has been dealt with.
-func (l *Live) Acknowledge(id string) error {
-	add := func(text string) (string, error) { return addToList(text, acknowledgedKey, []string{id}) }
-	if err := l.rewrite(configName, fs.ModePerm, add); err != nil {
-		return fmt.Errorf("cannot add to %s: %w", acknowledgedKey, err)
-	}
-	return nil
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -23,6 +25,16 @@ type stamp struct {
 	inode   uint64
 	size    int64
 	changed int64 // Unix nanoseconds
+}
+
+// stampOf goes by the inode's change time, which unlike the modification time
+// also moves on chmod and cannot be set back.
+func stampOf(path string) stamp {
+	var st unix.Stat_t
+	if unix.Stat(path, &st) != nil {
+		return stamp{}
+	}
+	return stamp{inode: st.Ino, size: st.Size, changed: st.Ctim.Nano()}
 }
 
 func (s stamp) age(now time.Time) time.Duration { return now.Sub(time.Unix(0, s.changed)) }

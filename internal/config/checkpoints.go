@@ -6,7 +6,7 @@ type Checkpoints struct {
 	Keep, TotalMB, FileMB, RetentionDays int
 }
 
-func (d *draft) undoTable(doc *document) []*key {
+func (d *draft) checkpointTable(doc *document) []*key {
 	c := &d.Checkpoints
 	return []*key{
 		{names: doc.orShort("checkpoints", "checkpoints.enabled"), field: boolean(&c.Enabled), def: "true"},
