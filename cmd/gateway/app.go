@@ -117,12 +117,12 @@ func supervised() bool {
 // remember saves the answer "always".
 func (a *app) remember(allowlist, outside []string) error {
 	if len(allowlist) > 0 {
-		if err := a.config.Append("command_allowlist", allowlist...); err != nil {
+		if err := a.config.Append(config.AllowlistKey, allowlist...); err != nil {
 			return err
 		}
 	}
 	if len(outside) > 0 {
-		return a.config.Append("terminal.sandbox.outside", outside...)
+		return a.config.Append(config.OutsideKey, outside...)
 	}
 	return nil
 }

@@ -71,9 +71,9 @@ func (l liveSettings) Always() approval.Session {
 // Withdraw takes back an answer "always".
 func (l liveSettings) Withdraw(grant approval.Grant) error {
 	if grant.Outside {
-		return l.config.Remove("terminal.sandbox.outside", grant.Entry)
+		return l.config.Remove(config.OutsideKey, grant.Entry)
 	}
-	return l.config.Remove("command_allowlist", grant.Entry)
+	return l.config.Remove(config.AllowlistKey, grant.Entry)
 }
 
 func (l liveSettings) Retention() int { return l.config.Current().Sessions.KeepDays() }

@@ -194,7 +194,7 @@ func (w *wizard) finish() error {
 		fmt.Println("There is no model yet, so the agent cannot answer. Run `hermes setup` again to choose one.")
 	}
 	command := "hermes"
-	if name := filepath.Base(w.home); filepath.Base(filepath.Dir(w.home)) == "profiles" {
+	if name := config.ProfileName(w.home); name != "" {
 		command += " -p " + shellWord(name)
 	}
 	if !isDaemon(s) {

@@ -34,10 +34,11 @@ type PlatformAccess struct {
 }
 
 func (l *loader) resolveAccess() {
+	const notAnAccount = "is ignored: write it as telegram:123456789"
 	owners := l.byName["GATEWAY_OWNERS"]
 	l.ownersNamed = l.ownersNamed || owners.source != ""
-	l.Access.Owners = l.keepValid(owners, l.owners, l.readOwner, "is ignored: write it as telegram:123456789")
-	l.Memory.Owner = l.keepValid(l.byName[MemoryOwnerKey], l.Memory.Owner, l.readOwner, "is ignored: write it as telegram:123456789")
+	l.Access.Owners = l.keepValid(owners, l.owners, l.readAccount, notAnAccount)
+	l.Memory.Owner = l.keepValid(l.byName[MemoryOwnerKey], l.Memory.Owner, l.readAccount, notAnAccount)
 	for _, p := range l.platforms() {
 		l.resolvePlatform(p)
 	}
@@ -172,7 +173,8 @@ func takeStar(ids []string, all *bool) []string {
 	return slices.DeleteFunc(ids, func(id string) bool { return id == "*" })
 }
 
-func (l *loader) readOwner(s string) string {
+// readAccount gives "platform:id", or "" if the text is none.
+func (l *loader) readAccount(s string) string {
 	platform, id, _ := strings.Cut(s, ":")
 	platform, id = strings.ToLower(strings.TrimSpace(platform)), strings.TrimSpace(id)
 	known := hasWord(otherPlatforms, platform)

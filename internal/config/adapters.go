@@ -77,13 +77,11 @@ func proxy(dst *string) field {
 
 // canStart keeps a token from going to the default address in place of a malformed one.
 func (l *loader) canStart(platform string, addresses ...string) bool {
-	for _, name := range addresses {
-		if k := l.byName[name]; k.malformed {
-			l.warnAbout(k, "must be corrected before "+platform+" can start")
-			return false
-		}
+	k := l.firstMalformed(addresses...)
+	if k != nil {
+		l.warnAbout(k, "must be corrected before "+platform+" can start")
 	}
-	return true
+	return k == nil
 }
 
 // resolveWebhook reports whether Telegram may start: without a secret, anyone

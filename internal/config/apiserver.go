@@ -1,8 +1,8 @@
 package config
 
 import (
+	"cmp"
 	"errors"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,11 +47,7 @@ func parseLimit(s string) (int, error) {
 
 func (l *loader) resolveAPIServer() {
 	a := &l.APIServer
-	if a.Model == "" {
-		if a.Model = "hermes-agent"; filepath.Base(filepath.Dir(l.home)) == "profiles" {
-			a.Model = filepath.Base(l.home)
-		}
-	}
+	a.Model = cmp.Or(a.Model, ProfileName(l.home), "hermes-agent")
 	if isWeakKey(a.Key) {
 		fault := "is too easy to guess"
 		if a.Key == "" {

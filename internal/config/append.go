@@ -3,7 +3,6 @@ package config
 import (
 	"encoding/base64"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -11,18 +10,20 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Append adds command patterns to the list "command_allowlist" or
-// "terminal.sandbox.outside" in config.yaml, unless it has them. When it
-// returns nil they are on disk, and Current has them exactly as given.
+// Append adds command patterns to the list AllowlistKey or OutsideKey in config.yaml, unless it
+// has them. When it returns nil they are on disk, and Current has them exactly as given.
 func (l *Live) Append(key string, entries ...string) error {
-	if key != "command_allowlist" && key != "terminal.sandbox.outside" {
+	if key != AllowlistKey && key != OutsideKey {
 		return fmt.Errorf("%s is not a list that can be added to", key)
 	}
 	if slices.Contains(entries, "") {
 		return fmt.Errorf("cannot add an empty entry to %s", key)
 	}
-	add := func(text string) (string, error) { return addToList(text, key, entries) }
-	if err := l.rewrite(configName, fs.ModePerm, add); err != nil {
+	return l.extend(key, entries...)
+}
+
+func (l *Live) extend(key string, entries ...string) error {
+	if err := l.rewrite(configName, func(text string) (string, error) { return addToList(text, key, entries) }); err != nil {
 		return fmt.Errorf("cannot add to %s: %w", key, err)
 	}
 	return nil
@@ -30,20 +31,14 @@ func (l *Live) Append(key string, entries ...string) error {
 
 // Remove takes a command pattern out of a list that Append adds to.
 func (l *Live) Remove(key, entry string) error {
-	if err := l.rewrite(configName, fs.ModePerm, func(text string) (string, error) { return removeFromList(text, key, entry) }); err != nil {
+	if err := l.rewrite(configName, func(text string) (string, error) { return removeFromList(text, key, entry) }); err != nil {
 		return fmt.Errorf("cannot remove from %s: %w", key, err)
 	}
 	return nil
 }
 
 // Acknowledge saves in config.yaml that an advisory has been dealt with.
-func (l *Live) Acknowledge(id string) error {
-	add := func(text string) (string, error) { return addToList(text, acknowledgedKey, []string{id}) }
-	if err := l.rewrite(configName, fs.ModePerm, add); err != nil {
-		return fmt.Errorf("cannot add to %s: %w", acknowledgedKey, err)
-	}
-	return nil
-}
+func (l *Live) Acknowledge(id string) error { return l.extend(acknowledgedKey, id) }
 
 // addToList returns text with entries added to the list at path.
 func addToList(text, path string, entries []string) (string, error) {
@@ -82,7 +77,7 @@ func addToList(text, path string, entries []string) (string, error) {
 func growList(n *yaml.Node, entries []string) {
 	become(n, yaml.SequenceNode)
 	for _, e := range entries {
-		item := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: e}
+		item := quotedNode(e)
 		if !utf8.ValidString(e) {
 			item.Tag, item.Value = "!!binary", base64.StdEncoding.EncodeToString([]byte(e))
 		}

@@ -87,12 +87,7 @@ func (d *draft) backendTable() []*key {
 }
 
 func cores(dst *float64) field {
-	return scalar(dst, func(s string) (float64, error) {
-		if n, err := strconv.ParseFloat(s, 64); err == nil && n >= 0 && !math.IsInf(n, 0) {
-			return n, nil
-		}
-		return 0, errors.New("must be a number of cores, or 0 for no limit")
-	}, formatFloat)
+	return decimal(dst, "a number of cores, or 0 for no limit", func(f float64) bool { return f >= 0 && !math.IsInf(f, 0) })
 }
 
 func megabytes(dst *int) field {
@@ -186,10 +181,8 @@ func (l *loader) checkBackend(name string) error {
 
 // wellFormed is for settings whose default would be another machine than the one that was meant.
 func (l *loader) wellFormed(names ...string) error {
-	for _, name := range names {
-		if k := l.byName[name]; k.malformed {
-			return fmt.Errorf("%s (%s) has to be corrected", k.name, k.source)
-		}
+	if k := l.firstMalformed(names...); k != nil {
+		return fmt.Errorf("%s (%s) has to be corrected", k.name, k.source)
 	}
 	return nil
 }

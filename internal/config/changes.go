@@ -91,7 +91,7 @@ func nodeFor(name, value string) (*yaml.Node, error) {
 		if !ok {
 			return nil, errNotList
 		}
-		list.Content = append(list.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: text})
+		list.Content = append(list.Content, quotedNode(text))
 	}
 	return list, nil
 }
@@ -125,7 +125,7 @@ func (l *Live) Write(c Changes) error {
 	}
 	// Secrets go first, so that config.yaml never names a model that lacks its key.
 	if changed[dotenvFile] {
-		if err := l.rewrite(dotenvFile, 0o600, func(text string) (string, error) { return c.edit(dotenvFile, text) }); err != nil {
+		if err := l.rewrite(dotenvFile, func(text string) (string, error) { return c.edit(dotenvFile, text) }); err != nil {
 			return err
 		}
 		path := filepath.Join(l.home, dotenvFile)
@@ -138,7 +138,7 @@ func (l *Live) Write(c Changes) error {
 	if !changed[configName] {
 		return nil
 	}
-	return l.rewrite(configName, fs.ModePerm, func(text string) (string, error) { return c.edit(configName, text) })
+	return l.rewrite(configName, func(text string) (string, error) { return c.edit(configName, text) })
 }
 
 // Save is Write for changes that the user has not seen one by one. If they unset a key of

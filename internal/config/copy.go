@@ -76,23 +76,19 @@ func (c *Copy) Apply() (p Proposal, changed bool, err error) {
 		}
 		return text, nil
 	})
-	var before error
-	if p.Before, before = c.live.Preview(nil); before != nil && err == nil {
+	var wasBroken error
+	if p.Before, wasBroken = c.live.Preview(nil); wasBroken != nil && err == nil {
 		quiet := *p.After // with nothing to compare with, every warning is news
 		quiet.Warnings, p.Before = nil, &quiet
 	}
 	// With both files broken, one must be mended first.
-	if err != nil && (before == nil || err.Error() != before.Error() || c.isBlamed(err) || c.parse(edited) != nil) {
+	if err != nil && (wasBroken == nil || err.Error() != wasBroken.Error() || c.isBlamed(err) || c.parse(edited) != nil) {
 		return p, false, err
 	}
 	if string(base) != string(present) {
 		return p, false, errors.Join(fmt.Errorf("%s %w", c.name, ErrChangedMeanwhile), os.WriteFile(c.basePath(), present, 0o600))
 	}
-	keep := fs.ModePerm
-	if c.name == dotenvFile {
-		keep = 0o600
-	}
-	if err := replaceFile(followLinks(path), string(edited), keep, func() error { return nil }); err != nil {
+	if err := replaceFile(followLinks(path), string(edited), allowedMode(c.name), func() error { return nil }); err != nil {
 		return p, false, err
 	}
 	return p, true, c.Discard()
@@ -102,9 +98,11 @@ func (c *Copy) isBlamed(err error) bool { return strings.Contains(err.Error(), c
 
 func (c *Copy) parse(data []byte) error {
 	text, err := decodeText(data)
-	if err == nil && c.name == dotenvFile {
+	switch {
+	case err != nil:
+	case c.name == dotenvFile:
 		_, err = findAssignments(text, "")
-	} else if err == nil {
+	default:
 		_, err = parseDocument(text)
 	}
 	return err

@@ -89,6 +89,10 @@ func valueNode(s string) *yaml.Node {
 	if f, err := strconv.ParseFloat(s, 64); err == nil && formatFloat(f) == s && strings.Contains(s, ".") {
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: s}
 	}
+	return quotedNode(s)
+}
+
+func quotedNode(s string) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: s}
 }
 

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"net/mail"
 	"strings"
@@ -80,7 +81,5 @@ func (l *loader) resolveEmail() {
 		e.Address = address
 	}
 	// Anyone can write to an address, so pairing has to be chosen for email itself.
-	if p.dmBehavior == "" {
-		p.dmBehavior = "ignore"
-	}
+	p.dmBehavior = cmp.Or(p.dmBehavior, "ignore")
 }

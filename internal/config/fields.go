@@ -198,22 +198,22 @@ func port(dst *int) field {
 
 func formatFloat(f float64) string { return strconv.FormatFloat(f, 'f', -1, 64) }
 
-func rate(dst *float64) field {
+// decimal takes a number for which valid holds, and otherwise says what it must be.
+func decimal(dst *float64, mustBe string, valid func(float64) bool) field {
 	return scalar(dst, func(s string) (float64, error) {
-		if f, err := strconv.ParseFloat(s, 64); err == nil && f >= 0 && f < 1e9 {
+		if f, err := strconv.ParseFloat(s, 64); err == nil && valid(f) {
 			return f, nil
 		}
-		return 0, errors.New("must be a number, 0 or more")
+		return 0, errors.New("must be " + mustBe)
 	}, formatFloat)
 }
 
+func rate(dst *float64) field {
+	return decimal(dst, "a number, 0 or more", func(f float64) bool { return f >= 0 && f < 1e9 })
+}
+
 func fraction(dst *float64) field {
-	return scalar(dst, func(s string) (float64, error) {
-		if f, err := strconv.ParseFloat(s, 64); err == nil && f > 0 && f <= 1 {
-			return f, nil
-		}
-		return 0, errors.New("must be a number above 0 and at most 1")
-	}, formatFloat)
+	return decimal(dst, "a number above 0 and at most 1", func(f float64) bool { return f > 0 && f <= 1 })
 }
 
 func seconds(dst *time.Duration) field {

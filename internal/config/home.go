@@ -40,11 +40,19 @@ func Profile(name string) (home string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if parent := filepath.Dir(root); filepath.Base(parent) == "profiles" { // HERMES_HOME is itself a profile
-		root = filepath.Dir(parent)
+	if ProfileName(root) != "" { // HERMES_HOME is itself a profile
+		root = filepath.Dir(filepath.Dir(root))
 	}
 	if name = strings.ToLower(name); name == "default" {
 		return root, nil
 	}
 	return filepath.Join(root, "profiles", name), nil
+}
+
+// ProfileName gives the name of the profile whose home this is, or "" for a root home.
+func ProfileName(home string) string {
+	if filepath.Base(filepath.Dir(home)) != "profiles" {
+		return ""
+	}
+	return filepath.Base(home)
 }

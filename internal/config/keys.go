@@ -1,5 +1,11 @@
 package config
 
+// The lists where the answer "always" is saved.
+const (
+	AllowlistKey = "command_allowlist"
+	OutsideKey   = "terminal.sandbox.outside"
+)
+
 // The keys that make a chat command ask first.
 const (
 	ConfirmSlashKey     = "approvals.destructive_slash_confirm"
@@ -103,7 +109,7 @@ func (d *draft) table(doc *document) []*key {
 		{names: names("approvals.unattended_mode"), field: approveOrDeny(&a.UnattendedApprove), def: "deny"},
 		{names: names(ConfirmSlashKey), field: boolean(&a.ConfirmSlash), def: "true"},
 		{names: names(ConfirmMCPReloadKey), field: boolean(&a.ConfirmMCPReload), def: "true"},
-		{names: names("command_allowlist"), field: grantPatterns(&a.Allowlist)},
+		{names: names(AllowlistKey), field: grantPatterns(&a.Allowlist)},
 		{names: names("HERMES_YOLO_MODE"), field: boolean(&a.YOLO)},
 
 		{names: names("TERMINAL_CWD", "terminal.cwd"), field: text(&t.Cwd)},
@@ -116,7 +122,7 @@ func (d *draft) table(doc *document) []*key {
 		{names: names("terminal.sandbox.read"), field: paths(&t.Sandbox.Read)},
 		{names: names("terminal.sandbox.write"), field: paths(&t.Sandbox.Write)},
 		{names: names("terminal.sandbox.sockets"), field: paths(&t.Sandbox.Sockets)},
-		{names: names("terminal.sandbox.outside"), field: grantPatterns(&t.Sandbox.Outside)},
+		{names: names(OutsideKey), field: grantPatterns(&t.Sandbox.Outside)},
 
 		{names: names("security.allow_private_urls"), field: boolean(&sec.AllowPrivateURLs)},
 		{names: names("security.website_blocklist.enabled"), field: boolean(&d.blocklistEnabled), safe: "true"},

@@ -92,7 +92,7 @@ func load(home string, env process, read func(string) ([]byte, error)) (*Setting
 }
 
 func (l *loader) parseFiles() error {
-	path := filepath.Join(l.home, ".env")
+	path := filepath.Join(l.home, dotenvFile)
 	l.dotenvName = abbreviate(path)
 	dotenv, err := l.readText(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -181,6 +181,16 @@ func (l *loader) find(k *key) (in input, found bool) {
 		}
 	}
 	return in, found
+}
+
+// firstMalformed gives the first of the named settings whose value could not be read, or nil.
+func (l *loader) firstMalformed(names ...string) *key {
+	for _, name := range names {
+		if k := l.byName[name]; k != nil && k.malformed {
+			return k
+		}
+	}
+	return nil
 }
 
 func scalarNode(s string) *yaml.Node {

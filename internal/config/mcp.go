@@ -76,7 +76,7 @@ func (l *loader) resolveMCP() {
 			if strings.EqualFold(s, "all") || s == "*" {
 				return "all"
 			}
-			return l.readOwner(s)
+			return l.readAccount(s)
 		}, "is ignored: write it as telegram:123456789, or all")
 		l.MCP = append(l.MCP, m.MCPServer)
 	}

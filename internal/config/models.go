@@ -155,10 +155,8 @@ func (l *loader) resolveModel(spec modelSpec) (Model, error) {
 // checkSpec refuses to guess: a default in place of a malformed address would
 // send the conversation somewhere that the user did not choose.
 func (l *loader) checkSpec(spec *modelSpec) error {
-	for _, leaf := range []string{".provider", ".model", ".base_url", ".api_key"} {
-		if k := l.byName[spec.path+leaf]; k != nil && k.malformed {
-			return fmt.Errorf("%s (%s) is malformed or refers to a variable that is not set; correct it", k.name, k.source)
-		}
+	if k := l.firstMalformed(spec.path+".provider", spec.path+".model", spec.path+".base_url", spec.path+".api_key"); k != nil {
+		return fmt.Errorf("%s (%s) is malformed or refers to a variable that is not set; correct it", k.name, k.source)
 	}
 	return nil
 }

@@ -13,8 +13,8 @@ import (
 )
 
 // rewrite replaces a file of the home by what edit makes of it, under a lock
-// that other processes honour. The file keeps those of its permissions that are in keep.
-func (l *Live) rewrite(name string, keep fs.FileMode, edit func(string) (string, error)) error {
+// that other processes honour.
+func (l *Live) rewrite(name string, edit func(string) (string, error)) error {
 	path := filepath.Join(l.home, name)
 	unlock, err := lockFile(path)
 	if err != nil {
@@ -39,13 +39,21 @@ func (l *Live) rewrite(name string, keep fs.FileMode, edit func(string) (string,
 	if err != nil || edited == text {
 		return err
 	}
-	return replaceFile(followLinks(path), edited, keep, func() error {
+	return replaceFile(followLinks(path), edited, allowedMode(name), func() error {
 		// Editors do not take the lock.
 		if !readFile(path, l.now()).sameContents(f) {
 			return errBusy
 		}
 		return nil
 	})
+}
+
+// allowedMode is the most that a file keeps of its permissions when it is replaced.
+func allowedMode(name string) fs.FileMode {
+	if name == dotenvFile {
+		return 0o600
+	}
+	return fs.ModePerm
 }
 
 func lockFile(path string) (unlock func(), err error) {

@@ -1,9 +1,6 @@
 package config
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // Web is a search service.
 type Web struct {
@@ -51,7 +48,7 @@ func (l *loader) resolveSearch() {
 			continue
 		case !isSet:
 			l.warnAbout(choice, "needs "+service.variables[0]+", so web search is off; put it in "+l.dotenvName)
-		case !slices.ContainsFunc(service.variables, func(name string) bool { return l.byName[name].malformed }):
+		case l.firstMalformed(service.variables...) == nil:
 			l.Web = service.web
 			l.Web.Backend = service.name
 		}

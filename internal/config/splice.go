@@ -27,11 +27,11 @@ func splice(text string, at *entry, missing []string, inline string, entries []s
 		return ""
 	case len(v.Content) == 0:
 		after, indent = at.key.Line, at.key.Column+1
-		if len(missing) == 0 {
-			lines[after-1] = replaceValue(lines[after-1], at, inline)
-		} else {
-			lines[after-1] = replaceValue(lines[after-1], at, "")
+		value := inline
+		if len(missing) > 0 {
+			value = ""
 		}
+		lines[after-1] = replaceValue(lines[after-1], at, value)
 	case v.Style == yaml.FlowStyle:
 		line := lines[v.Line-1]
 		if end := strings.LastIndex(strings.TrimSuffix(line, v.LineComment), "]"); end >= 0 {

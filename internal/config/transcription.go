@@ -59,10 +59,8 @@ func (l *loader) chooseTranscription() (Transcription, error) {
 	if !v.enabled {
 		return Transcription{}, errors.New("transcription is switched off; set stt.enabled to true")
 	}
-	for _, name := range []string{"stt.provider", "STT_OPENAI_BASE_URL", "stt.openai.api_key", "GROQ_BASE_URL"} {
-		if k := l.byName[name]; k.malformed {
-			return Transcription{}, fmt.Errorf("%s (%s) is malformed; correct it", k.name, k.source)
-		}
+	if k := l.firstMalformed("stt.provider", "STT_OPENAI_BASE_URL", "stt.openai.api_key", "GROQ_BASE_URL"); k != nil {
+		return Transcription{}, fmt.Errorf("%s (%s) is malformed; correct it", k.name, k.source)
 	}
 	hasOwn := v.voiceKey+v.openAI.APIKey+v.openAI.BaseURL != ""
 	switch provider := strings.ToLower(v.provider); {
