@@ -45,12 +45,7 @@ func newToolbox(d *daemon) *toolbox {
 		}),
 		mcp: mcp.New(mcp.Options{
 			Environ: os.Environ(), Dir: filepath.Join(d.home, "mcp"), Redactor: d.redactor, Log: d.log,
-			Servers: derive(live, func(s *config.Settings) (servers []mcp.Server) {
-				for _, server := range s.MCP {
-					servers = append(servers, mcp.Server(server))
-				}
-				return servers
-			}),
+			Servers: func() []mcp.Server { return live.Current().MCP },
 		}),
 		browser: browser.New(browser.Options{
 			Guard: d.guard, Redactor: d.redactor, Dir: filepath.Join(d.home, "browser"), Path: live.Current().Browser.Path,

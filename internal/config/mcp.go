@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/hermesgw/hermes/internal/tools/mcp"
 )
 
 const (
@@ -23,7 +25,7 @@ const (
 
 // An mcpDraft is a server as the user wrote it.
 type mcpDraft struct {
-	MCPServer
+	mcp.Server
 	enabled bool
 	trust   string
 	keys    []*key
@@ -32,7 +34,7 @@ type mcpDraft struct {
 // mcpTable has keys for each server that doc declares.
 func (d *draft) mcpTable(doc *document) (keys []*key) {
 	for _, e := range doc.children(mcpSection) {
-		m := &mcpDraft{MCPServer: MCPServer{Name: e.name}}
+		m := &mcpDraft{Server: mcp.Server{Name: e.name}}
 		at := func(leaf string) []string { return names(e.path + "." + leaf) }
 		m.keys = []*key{
 			{names: at("enabled"), field: boolean(&m.enabled), def: "true"},
@@ -78,9 +80,9 @@ func (l *loader) resolveMCP() {
 			}
 			return l.readAccount(s)
 		}, "is ignored: write it as telegram:123456789, or all")
-		l.MCP = append(l.MCP, m.MCPServer)
+		l.MCP = append(l.MCP, m.Server)
 	}
-	slices.SortFunc(l.MCP, func(a, b MCPServer) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(l.MCP, func(a, b mcp.Server) int { return strings.Compare(a.Name, b.Name) })
 }
 
 // checkServerKeys refuses a key that it does not know, which may be a misspelt restriction.

@@ -5,7 +5,11 @@
 // docs/settings.md is the reference.
 package config
 
-import "time"
+import (
+	"time"
+
+	"github.com/hermesgw/hermes/internal/tools/mcp"
+)
 
 // Settings is one snapshot of the configuration. It is shared: never change it.
 type Settings struct {
@@ -47,7 +51,7 @@ type Settings struct {
 	Cron                 Cron
 	Web                  Web // zero if there is no search service
 	Browser              Browser
-	MCP                  []MCPServer // the enabled ones, by name
+	MCP                  []mcp.Server // the enabled ones, by name
 	// Secrets holds the value of every configured secret, for redaction.
 	Secrets  []string
 	Warnings []string
@@ -114,19 +118,6 @@ const MemoryOwnerKey = "memory.owner"
 // Browser configures the browser tools.
 type Browser struct {
 	Path string // of Chromium; empty to look for it
-}
-
-// MCPServer is a program or an address that offers tools.
-type MCPServer struct {
-	Name, Command           string
-	Args                    []string
-	Env                     map[string]string
-	URL                     string
-	Headers                 map[string]string
-	Timeout, ConnectTimeout time.Duration
-	Include, Exclude        []string
-	HasInclude, Untrusted   bool
-	Members                 []string // "platform:id" entries, or "all"
 }
 
 // Security is the URL policy and the content scanner.

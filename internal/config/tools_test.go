@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hermesgw/hermes/internal/assert"
+	"github.com/hermesgw/hermes/internal/tools/mcp"
 )
 
 func TestMCPServers(t *testing.T) {
@@ -32,7 +33,7 @@ mcp_servers:
     tools: {exclude: [rm]}
 agent: {disabled_toolsets: [mcp-withheld]}`}.load(t)
 	equal(t, warnings(s), "")
-	equal(t, s.MCP, []MCPServer{{
+	equal(t, s.MCP, []mcp.Server{{
 		Name: "files", Command: "npx", Env: map[string]string{"TOKEN": "from-dotenv-123"}, Exclude: []string{"rm"},
 		Args:    []string{"-y", " a, b ", "", "8080", "--token", "after-a-flag", "--api-key=with-a-flag", "postgres://u:in-a-url@h/db"},
 		Timeout: 5 * time.Second, ConnectTimeout: time.Minute,

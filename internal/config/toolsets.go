@@ -3,6 +3,8 @@ package config
 import (
 	"slices"
 	"strings"
+
+	"github.com/hermesgw/hermes/internal/tools/mcp"
 )
 
 const ourToolsets = `terminal file web browser vision skills memory code_execution cronjob mcp`
@@ -44,7 +46,7 @@ func (s *Settings) Offers(platform, toolset string) bool {
 		return Covers(*listed, toolset)
 	}
 	// Servers cannot be chosen by platform, so a list that names only some gets none.
-	namesAll := len(s.MCP) > 0 && !slices.ContainsFunc(s.MCP, func(m MCPServer) bool { return !namesServer(*listed, m.Name) })
+	namesAll := len(s.MCP) > 0 && !slices.ContainsFunc(s.MCP, func(m mcp.Server) bool { return !namesServer(*listed, m.Name) })
 	return !slices.Contains(*listed, "no_mcp") && (namesAll || Covers(*listed, toolset))
 }
 
@@ -75,7 +77,7 @@ func (l *loader) resolveToolsets() {
 			l.warnAbout(k, "has "+name+", which is taken as "+meant+"; correct it")
 		}
 	}
-	l.MCP = slices.DeleteFunc(l.MCP, func(m MCPServer) bool { return namesServer(l.toolsets.disabled, m.Name) })
+	l.MCP = slices.DeleteFunc(l.MCP, func(m mcp.Server) bool { return namesServer(l.toolsets.disabled, m.Name) })
 	for platform := range strings.FieldsSeq(toolsetPlatforms) {
 		listed := *l.toolsets.byPlatform[platform]
 		if len(l.MCP) > 0 && !l.Offers(platform, "mcp") && !Covers(l.toolsets.disabled, "mcp") && !slices.Contains(listed, "no_mcp") {
