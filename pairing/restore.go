@@ -10,12 +10,14 @@ import (
 type Withdrawals struct {
 	revoked []string
 	// owner tells, of everyone who is paired, whether they are an owner.
-	owner map[string]bool
+	owner      map[string]bool
+	ownerNamed bool
 }
 
 // WithdrawalsOf reads them.
 func WithdrawalsOf(tx *store.Tx) Withdrawals {
 	w := Withdrawals{owner: map[string]bool{}}
+	w.ownerNamed, _ = flags.Get(tx, ownerNamed)
 	for _, g := range Approved(tx) {
 		w.owner[grantKey(g.Platform, g.UserID)], w.owner[grantKey(g.Platform, g.Alias)] = g.Owner, g.Owner
 	}
@@ -27,7 +29,12 @@ func WithdrawalsOf(tx *store.Tx) Withdrawals {
 }
 
 // Apply revokes and demotes the same people in another database, and gives the grants that it changed.
-func (w Withdrawals) Apply(tx *store.Tx) (changed []Grant) {
+// named says that it also made members of those who were owners only because none had been named.
+func (w Withdrawals) Apply(tx *store.Tx) (changed []Grant, named bool) {
+	if already, _ := flags.Get(tx, ownerNamed); w.ownerNamed && !already {
+		flags.Put(tx, ownerNamed, true)
+		named = true
+	}
 	for _, key := range w.revoked {
 		settled.Put(tx, key, true)
 		if g, paired := grants.Get(tx, key); paired {
@@ -42,5 +49,5 @@ func (w Withdrawals) Apply(tx *store.Tx) (changed []Grant) {
 			changed = append(changed, g)
 		}
 	}
-	return changed
+	return changed, named
 }

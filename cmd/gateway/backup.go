@@ -56,12 +56,13 @@ func makeBackup(output string) error {
 	defer work.Close()
 	var summary backup.Summary
 	write := func(out io.Writer) error {
-		snapshots, err := takeSnapshots(home, work.Dir)
+		snapshots, missed, err := takeSnapshots(home, work.Dir)
 		if err == nil {
 			summary, err = backup.Write(out, backup.Source{Home: home, Version: version(), Snapshots: snapshots, Omit: []string{
 				// A live database is saved only through its snapshot.
 				whatsAppKeys + "*", "chat/*/" + chatDatabaseName + "*", "chat/*/logs",
 			}})
+			summary.Missed = append(missed, summary.Missed...)
 		}
 		return err
 	}
@@ -138,35 +139,51 @@ func databasesIn(home string) []string {
 	return names
 }
 
-// takeSnapshots copies each database into dir, as of one commit.
-func takeSnapshots(home, dir string) (map[string]string, error) {
-	snapshots := map[string]string{}
+// snapshotGateway reads no settings, since a backup is most wanted when those are broken.
+func snapshotGateway(home, to string) error {
+	db, running, err := claim(home)
+	if err != nil {
+		return err
+	}
+	if running != nil {
+		_, err := snapshotOp.Call(running, to)
+		return err
+	}
+	return errors.Join(db.Snapshot(to), db.Close())
+}
+
+// takeSnapshots copies each database into dir, as of one commit. A damaged chat is missed, and fails nothing else.
+func takeSnapshots(home, dir string) (snapshots map[string]string, missed []string, err error) {
+	snapshots = map[string]string{}
 	for i, name := range databasesIn(home) {
 		path, to := filepath.Join(home, name), filepath.Join(dir, strconv.Itoa(i))
-		var err error
 		if name == databaseName {
-			_, err = call(snapshotOp, to)
+			err = snapshotGateway(home, to)
 		} else if err = store.SnapshotFile(path, to); errors.Is(err, os.ErrNotExist) {
 			continue // a temporary chat has ended
 		}
 		if err == nil {
 			err = store.Seal(to, path, forgetConsent)
 		}
-		if err != nil {
-			return nil, err
+		switch {
+		case err == nil:
+			snapshots[name] = to
+		case name != databaseName && errors.Is(err, store.ErrDamaged):
+			missed = append(missed, fmt.Sprintf("%q: it is damaged", name))
+		default:
+			return nil, nil, err
 		}
-		snapshots[name] = to
 	}
 	keys := filepath.Join(home, filepath.Dir(whatsAppKeys))
 	if !whatsapp.Linked(keys) {
-		return snapshots, nil
+		return snapshots, missed, nil
 	}
 	to := filepath.Join(dir, "keys")
 	snapshots[whatsAppKeys] = to
 	if err := whatsapp.SnapshotKeys(keys, to); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return snapshots, os.Chmod(to, 0o600)
+	return snapshots, missed, os.Chmod(to, 0o600)
 }
 
 func describeBackup(s backup.Summary) string {

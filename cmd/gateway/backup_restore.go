@@ -7,12 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hermesgw/hermes/approval"
-	"github.com/hermesgw/hermes/authz"
 	"github.com/hermesgw/hermes/internal/audit"
 	"github.com/hermesgw/hermes/internal/backup"
 	"github.com/hermesgw/hermes/internal/config"
@@ -21,12 +22,14 @@ import (
 	"github.com/hermesgw/hermes/pairing"
 )
 
-const restoreCaution = "Settings, with their allowlists, and scheduled jobs are as they were then: take out again whatever was removed since."
-
 func restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "restore FILE", Short: "Put a backup in place of the home; - reads standard input", Args: exactly(1)}
 	check := cmd.Flags().Bool("check", false, "only verify the backup, which a running gateway allows")
+	settings := cmd.Flags().String("settings", "", "`WHOSE` settings to keep if they differ: home or backup")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if !slices.Contains([]string{"", "home", "backup"}, *settings) {
+			return usagef("--settings takes home or backup")
+		}
 		archive := os.Stdin
 		if args[0] != "-" {
 			if err := orAsRoot(func() (err error) { archive, err = os.Open(args[0]); return err }); err != nil {
@@ -34,12 +37,12 @@ func restoreCommand() *cobra.Command {
 			}
 			defer archive.Close()
 		}
-		return restoreHome(archive, *check)
+		return restoreHome(archive, *check, *settings)
 	}
 	return cmd
 }
 
-func restoreHome(archive io.Reader, checkOnly bool) error {
+func restoreHome(archive io.Reader, checkOnly bool, whoseSettings string) error {
 	home, err := config.Home()
 	if err != nil {
 		return err
@@ -68,47 +71,44 @@ func restoreHome(archive io.Reader, checkOnly bool) error {
 	}
 	what := fmt.Sprintf("backup of %s, with %s", summary.Created.Local().Format(time.DateTime), describeBackup(summary))
 	warnOfLinks(summary)
+	differing := differingSettings(home, work.Dir)
+	if len(differing) > 0 {
+		fmt.Print(describeDifferences(home, work.Dir, differing))
+	}
 	if checkOnly {
 		fmt.Printf("The %s, is whole. Nothing was changed.\n", what)
 		return nil
 	}
-	withdrawn, err := keepWithdrawn(home, work.Dir)
+	// Either side may admit someone, or lack a guard, that the other does not. Only the operator knows which is meant.
+	if len(differing) > 0 && whoseSettings == "" {
+		return errors.New("nothing was restored: add `--settings home` to keep this home's settings, or `--settings backup` to go back to the backup's")
+	}
+	report, err := keepWithdrawn(home, work.Dir)
 	if err != nil {
 		return fmt.Errorf("nothing was restored: %w", err)
 	}
-	kept, err := backup.Swap(home, work.Dir)
+	var stay []string
+	if whoseSettings == "home" {
+		stay = differing
+	}
+	if hasSoundWhatsAppKeys(home, work.Dir) {
+		stay = append(stay, filepath.Dir(whatsAppKeys))
+	}
+	kept, err := backup.Swap(home, work.Dir, stay)
 	if err != nil {
 		return err
 	}
-	fmt.Printf("Restored the %s.\n%s%s\n", what, withdrawn, restoreCaution)
+	fmt.Printf("Restored the %s.\n", what)
+	for _, line := range report {
+		fmt.Println(plainText(line))
+	}
+	if len(stay) > 0 {
+		fmt.Println("Left as they were:", strings.Join(stay, ", "))
+	}
 	if kept != "" {
 		fmt.Println("What it replaced is in", kept)
 	}
 	return nil
-}
-
-// keepWithdrawn keeps an unpacked backup from admitting those who have been revoked since, and says how that went.
-func keepWithdrawn(home, unpacked string) (report string, err error) {
-	const unknown = "This home has no readable database, so all who were paired then are admitted; check `hermes pairing list`.\n"
-	replaced, err := store.OpenCopy(filepath.Join(home, databaseName))
-	if err != nil {
-		return unknown, nil // a lost or damaged database is what backups are for
-	}
-	defer replaced.Close()
-	restored, err := store.Open(filepath.Join(unpacked, databaseName))
-	if err != nil {
-		return "", err
-	}
-	var past pairing.Withdrawals
-	if replaced.View(func(tx *store.Tx) { past = pairing.WithdrawalsOf(tx) }) != nil {
-		return unknown, restored.Close()
-	}
-	var withdrawn []pairing.Grant
-	err = restored.Update(func(tx *store.Tx) { withdrawn = past.Apply(tx) })
-	for _, g := range withdrawn {
-		report += plainText(authz.Name(g.Platform, g.UserID)) + " was revoked or demoted after the backup, and stays so.\n"
-	}
-	return report, errors.Join(err, restored.Close())
 }
 
 // reserveHome also locks the databases, for a process that started before the home existed.
@@ -167,7 +167,7 @@ func (d *daemon) afterRestore() error {
 	}
 	taken := rewind.Taken.Local().Format(time.DateTime)
 	notice := fmt.Sprintf("The gateway was restored from its backup of %s. Nothing that was waiting then, or has been sent or fallen due since, "+
-		"is carried out, as it may have been done already. %s", taken, restoreCaution)
+		"is carried out, as it may have been done already.", taken)
 	return db.Update(func(tx *store.Tx) {
 		store.SetRewind(tx, store.Rewind{Taken: rewind.Taken, Resumed: now})
 		d.gateway.AfterRestore(tx, now, notice)

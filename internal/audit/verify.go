@@ -37,6 +37,21 @@ func (l *link) parse(text string) bool {
 	return err == nil && l.Hash.UnmarshalText([]byte(digits)) == nil
 }
 
+// Latest pins the trail as it is now.
+func Latest(tx *store.Tx) Pin {
+	a, _ := bounds.Get(tx, acts.name)
+	f, _ := bounds.Get(tx, refusals.name)
+	return Pin{a.Head, f.Head}
+}
+
+// Holds reports whether the trail has the pinned act, and so went on from the one that was pinned.
+func Holds(tx *store.Tx, pin Pin) bool {
+	for seq, raw := range acts.log.After(tx, max(pin.act.Seq, 1)-1) {
+		return pin.act.Seq == 0 || link{seq, record(raw).hash()} == pin.act
+	}
+	return pin.act.Seq == 0
+}
+
 // A Report is what Verify found.
 type Report struct {
 	// Problems is empty if the trail is whole.
@@ -53,7 +68,7 @@ func Verify(tx *store.Tx, pin Pin) Report {
 	r := Report{Problems: []string{}}
 	a, _ := bounds.Get(tx, acts.name)
 	f, _ := bounds.Get(tx, refusals.name)
-	r.Pin, r.Records = Pin{a.Head, f.Head}, a.Count+f.Count
+	r.Pin, r.Records = Latest(tx), a.Count+f.Count
 	note := func(c chain, err error) {
 		if err != nil {
 			r.Problems = append(r.Problems, fmt.Sprintf("Among the %s, %v.", c.name, err))

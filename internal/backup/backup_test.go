@@ -164,7 +164,7 @@ func staged(t *testing.T, old, restored map[string]string) (home string, p plan)
 	archive, _ := archiveOf(t, Source{Home: homeWith(t, restored)})
 	_, err = Unpack(bytes.NewReader(archive), work.Dir)
 	assert.NoError(t, err)
-	p, err = decideSwap(home, work.Dir)
+	p, err = decideSwap(home, work.Dir, nil)
 	assert.NoError(t, errors.Join(err, os.Mkdir(filepath.Join(home, Folder, p.Kept), 0o700)))
 	return home, p
 }

@@ -29,10 +29,10 @@ type plan struct {
 	In  [][]byte `json:"in"`
 }
 
-// Swap puts an unpacked folder of the home's Workspace in place of what the home holds.
+// Swap puts an unpacked folder of the home's Workspace in place of what the home holds, but for the names in stay.
 // It gives the folder that has what was replaced, or "" if there was nothing. The caller must have reserved the home.
-func Swap(home, unpacked string) (kept string, err error) {
-	p, err := decideSwap(home, unpacked)
+func Swap(home, unpacked string, stay []string) (kept string, err error) {
+	p, err := decideSwap(home, unpacked, stay)
 	if err != nil {
 		return "", err
 	}
@@ -42,11 +42,11 @@ func Swap(home, unpacked string) (kept string, err error) {
 	return kept, finishSwap(home)
 }
 
-func decideSwap(home, unpacked string) (p plan, err error) {
-	if p.In, err = saved(unpacked); err != nil {
+func decideSwap(home, unpacked string, stay []string) (p plan, err error) {
+	if p.In, err = saved(unpacked, stay); err != nil {
 		return p, err
 	}
-	if p.Out, err = saved(home); err != nil {
+	if p.Out, err = saved(home, stay); err != nil {
 		return p, err
 	}
 	stamp := "replaced-" + time.Now().Format("20060102-150405")
@@ -67,10 +67,10 @@ func decideSwap(home, unpacked string) (p plan, err error) {
 	return p, durable.SyncFolder(filepath.Join(home, Folder))
 }
 
-func saved(dir string) (names [][]byte, err error) {
+func saved(dir string, stay []string) (names [][]byte, err error) {
 	entries, err := os.ReadDir(dir)
 	for _, e := range entries {
-		if !staysBehind(e.Name()) {
+		if !staysBehind(e.Name()) && !slices.Contains(stay, e.Name()) {
 			names = append(names, []byte(e.Name()))
 		}
 	}

@@ -166,16 +166,23 @@ func (j *Job) settle() {
 
 func (j *Job) spent() bool { return j.Repeat > 0 && j.Runs >= j.Repeat }
 
-// save stores a job and its entries in the other tables.
 func (s *Scheduler) save(tx *store.Tx, j *Job) {
+	if put(tx, j) {
+		tx.OnCommit(s.wake)
+	}
+}
+
+// put stores a job and its entries in the other tables, and reports whether it is on the agenda.
+func put(tx *store.Tx, j *Job) bool {
 	unlist(tx, j.ID)
 	j.settle()
 	jobs.Put(tx, j.ID, *j)
 	rosters.Put(tx, j.rosterKey(), j.ID)
-	if a, ok := j.appointment(); ok {
+	a, ok := j.appointment()
+	if ok {
 		agenda.Put(tx, a.key(), a)
-		tx.OnCommit(s.wake)
 	}
+	return ok
 }
 
 func unlist(tx *store.Tx, id string) {

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -30,9 +31,30 @@ func (s Settings) Find(db *store.DB, name string) (r Route, found bool, err erro
 	return r, found, err
 }
 
+// Subscriptions gives them by name.
+func Subscriptions(tx *store.Tx) map[string]Route { return maps.Collect(subscriptions.Scan(tx, "")) }
+
+// Withdraw makes each subscription of a backup's database what it has become since: removed, or
+// changed, as by a new secret. It names those.
+func Withdraw(tx *store.Tx, since map[string]Route) (names []string) {
+	for _, name := range subscriptions.Keys(tx, "") {
+		then, _ := subscriptions.Get(tx, name)
+		switch now, stands := since[name]; {
+		case !stands:
+			subscriptions.Delete(tx, name)
+		case !reflect.DeepEqual(now, then):
+			subscriptions.Put(tx, name, now)
+		default:
+			continue
+		}
+		names = append(names, name)
+	}
+	return names
+}
+
 // All gives the routes in force, by name.
 func (s Settings) All(tx *store.Tx) []Route {
-	all := maps.Collect(subscriptions.Scan(tx, ""))
+	all := Subscriptions(tx)
 	maps.Copy(all, s.Routes)
 	return slices.SortedFunc(maps.Values(all), func(a, b Route) int { return strings.Compare(a.Name, b.Name) })
 }
