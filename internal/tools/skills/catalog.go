@@ -21,12 +21,14 @@ type catalog struct {
 	dir    string
 	skills []Skill
 	index  string
+	// working holds the folder of each skill that works, by the spelling of its name.
+	working map[string]string
 	// seen holds each path that the catalog depends on, with nil for one that was missing.
 	seen map[string]fs.FileInfo
 }
 
 func readCatalog(dir string) *catalog {
-	c := &catalog{dir: dir, seen: map[string]fs.FileInfo{}}
+	c := &catalog{dir: dir, working: map[string]string{}, seen: map[string]fs.FileInfo{}}
 	if c.watch(dir) != nil {
 		c.search("", 1)
 	}
@@ -49,14 +51,22 @@ func (c *catalog) search(category string, depth int) {
 		switch {
 		case c.watch(filepath.Join(dir, manifest)) != nil:
 			s, _ := readSkill(dir, folder)
-			if other, taken := c.find(s.Name); taken && s.Unusable() == "" && other.Unusable() == "" {
-				s.Problem = "the skill in " + other.Folder + " has the same name; rename or remove one"
-			}
-			c.skills = append(c.skills, s)
+			c.add(s)
 		case depth < maxDepth && c.watch(dir) != nil:
 			c.search(folder, depth+1)
 		}
 	}
+}
+
+func (c *catalog) add(s Skill) {
+	switch other, taken := c.working[spelling(s.Name)]; {
+	case s.Unusable() != "":
+	case taken:
+		s.Problem = "the skill in " + other + " has the same name; rename or remove one"
+	default:
+		c.working[spelling(s.Name)] = s.Folder
+	}
+	c.skills = append(c.skills, s)
 }
 
 func (c *catalog) changed(path string) bool {

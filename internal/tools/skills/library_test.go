@@ -76,7 +76,7 @@ func holds(t *testing.T, got string, wants ...string) {
 
 func TestABrokenSkillSpoilsNoOther(t *testing.T) {
 	problems := map[string][2]string{
-		"yaml":    {"---\nname: yaml\ndescription: a: b\n---\n", "line 3"},
+		"yaml":    {"---\nname: yaml\n\tdescription: a\n---\n", "line "},
 		"bare":    {"Steps.", "must start with front matter"},
 		"open":    {"---\nname: open\n", "closes the front matter"},
 		"name":    {skillText("../x", ""), "give it a name"},
@@ -105,6 +105,22 @@ func TestABrokenSkillSpoilsNoOther(t *testing.T) {
 	for name, want := range map[string]bool{"GIF_search": true, "bare": true, "windows": false, "hidden": false, "media": false, "": false} {
 		if l.Has(name) != want {
 			t.Errorf("Has(%q) is not %v", name, want)
+		}
+	}
+}
+
+func TestFrontMatterAsPeopleWriteIt(t *testing.T) {
+	const rest = "\nplatforms: Linux, macOS\nrequired_environment_variables:\n  - name: A_KEY\n---\nSteps."
+	for front, want := range map[string]string{
+		"description: Use when: it's late":                "Use when: it's late",
+		`description: "Quoted" and more`:                  `"Quoted" and more`,
+		"description: Use when:\n  it is late: or early":  "Use when: it is late: or early",
+		"description: `x` first":                          "`x` first",
+		"description: >\n  Plain\nargument-hint: [a] [b]": "Plain",
+	} {
+		s := newLibrary(t, tree{"a/SKILL.md": "---\n" + front + rest}).List()[0]
+		if s.Unusable() != "" || s.Description != want || len(s.Variables) != 1 || s.Variables[0].Name != "A_KEY" {
+			t.Errorf("%q gives %+v", front, s)
 		}
 	}
 }
@@ -206,6 +222,17 @@ func TestTheIndexStaysShort(t *testing.T) {
 	}
 	if got := strings.Count(use(t, l, "skills_list", ""), "- a-skill"); got != 200 {
 		t.Errorf("%d skills are listed", got)
+	}
+}
+
+func BenchmarkReadCatalog(b *testing.B) {
+	for _, n := range []int{200, 2000} {
+		dir := many(n).write(b, b.TempDir())
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			for b.Loop() {
+				readCatalog(dir)
+			}
+		})
 	}
 }
 

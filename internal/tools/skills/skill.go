@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -108,7 +109,7 @@ func (s *Skill) parse(text string) (body string, err error) {
 		Variables         list[Need] `yaml:"required_environment_variables"`
 		Files             list[Need] `yaml:"required_credential_files"`
 	}
-	if err := yaml.Unmarshal([]byte(front), &fields); err != nil {
+	if err := yaml.Unmarshal([]byte(front), &fields); err != nil && yaml.Unmarshal([]byte(quoteProse(front)), &fields) != nil {
 		return "", fmt.Errorf("mend the front matter: %w", err)
 	}
 	name := strings.Join(strings.Fields(cmp.Or(fields.Name, s.Name)), "-")
@@ -131,8 +132,29 @@ func (s *Skill) parse(text string) (body string, err error) {
 		}
 	}
 	s.Description = prose.OneLine(fields.Description)
-	s.Platforms, s.Variables, s.Files = fields.Platforms, fields.Variables, fields.Files
+	s.Platforms = strings.Fields(strings.ReplaceAll(strings.Join(fields.Platforms, " "), ",", " "))
+	s.Variables, s.Files = fields.Variables, fields.Files
 	return body, nil
+}
+
+// quoteProse quotes each top-level value that is no YAML, as in "description: Use when: it rains".
+// Other agents take those as text, so published skills have them.
+func quoteProse(front string) string {
+	var entries []string // each with its indented lines
+	for line := range strings.Lines(front) {
+		if last := len(entries) - 1; last >= 0 && line[0] == ' ' {
+			entries[last] += line
+		} else {
+			entries = append(entries, line)
+		}
+	}
+	for i, entry := range entries {
+		key, value, _ := strings.Cut(entry, ": ")
+		if isName(key, "-_") && yaml.Unmarshal([]byte(entry), new(yaml.Node)) != nil {
+			entries[i] = key + ": " + strconv.Quote(prose.OneLine(value)) + "\n"
+		}
+	}
+	return strings.Join(entries, "")
 }
 
 // splitFrontMatter leaves the opening dashes in front, so that YAML's line numbers are the file's.
