@@ -163,6 +163,9 @@ func (l *loader) keepValid(k *key, entries []string, read func(string) string, p
 	if others := len(entries) - len(kept) - 1; others > 0 {
 		which += fmt.Sprintf(", like %d more,", others)
 	}
+	if words := strings.Fields(strings.ReplaceAll(entries[first], ";", " ")); len(words) > 1 && read(words[0]) != "" {
+		problem += "; put commas between entries"
+	}
 	l.warnAbout(k, which+" "+problem)
 	return kept
 }

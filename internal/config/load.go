@@ -105,6 +105,9 @@ func (l *loader) parseFiles() error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	if _, err := os.Stat(filepath.Join(l.home, "config.yml")); err == nil {
+		l.warnf("config.yml is not read; put its settings in %s", configName)
+	}
 	l.doc, err = parseDocument(config)
 	return err
 }

@@ -213,6 +213,18 @@ HERMES_YOLO_MODE: 1
 	assert.Contains(t, strings.Join(s.Unsupported, " "), "agent.reasoning_effort", "telegram.reactions", "EXA_API_KEY")
 }
 
+func TestAKeyThatLostItsIndentationIsNamed(t *testing.T) {
+	equal(t, warnings(setup{yaml: "approvals:\nmode: manual\n"}.load(t)), "config.yaml:2: mode is ignored; indent it under approvals")
+}
+
+func TestAMisnamedSettingsFileWarns(t *testing.T) {
+	home := setup{}.home(t)
+	write(t, home, "config.yml", "approvals: {mode: manual}\n")
+	l, err := Open(home)
+	assert.NoError(t, err)
+	equal(t, warnings(l.Current()), "config.yml is not read; put its settings in config.yaml")
+}
+
 // settingsManual is the reference, and the pages to whose settings it links.
 func settingsManual(t *testing.T) []byte {
 	page, err := os.ReadFile("../../docs/settings.md")

@@ -126,6 +126,9 @@ func (l *loader) checkValue(name, value string) error {
 	if err == nil {
 		err = k.field.set(in)
 	}
+	if err == nil && (k.names[0] == "terminal.backend" || k.names[0] == "TERMINAL_ENV") { // any other loads, with commands off
+		_, err = parseChoice(value, strings.Fields(backendNames)...)
+	}
 	if errors.Is(err, errNotPatterns) {
 		err = errNotList
 	}

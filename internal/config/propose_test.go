@@ -61,18 +61,22 @@ func TestSetAndUnsetTouchNothingElse(t *testing.T) {
 func TestRefusalsSaveNothing(t *testing.T) {
 	l := setup{env: "TERMINAL_TIMEOUT=5"}.open(t)
 	for command, want := range map[string]string{
-		"aprovals.mode off":           "the nearest is approvals.mode",
-		"aprovals.mode":               "the nearest is approvals.mode",
-		"OPENAI_API_KY made-up":       "the nearest is OPENAI_API_KEY",
-		"approvals off":               "is a section",
-		"tts.provider edge":           "has no effect here",
-		"approvals.mode never":        "must be one of",
-		"terminal.timeout soon":       "number of seconds",
-		"approvals.deny [a":           "must be a list",
-		"TELEGRAM_ALLOWED_USERS @ann": "admits nobody",
-		"model.default ":              "is empty",
-		"model.api_key ${NOT_SET}":    "not set",
-		"HERMES_MODEL a\nB=c":         "one line",
+		"aprovals.mode off":                    "the nearest is approvals.mode",
+		"aprovals.mode":                        "the nearest is approvals.mode",
+		"OPENAI_API_KY made-up":                "the nearest is OPENAI_API_KEY",
+		"approvals off":                        "is a section",
+		"tts.provider edge":                    "has no effect here",
+		"approvals.mode never":                 "must be one of",
+		"terminal.backend dokcer":              "must be one of local, docker",
+		"TERMINAL_ENV dokcer":                  "must be one of local, docker",
+		"TELEGRAM_ALLOWED_USERS 1 2":           "put commas between",
+		"GATEWAY_OWNERS telegram:1;telegram:2": "put commas between",
+		"terminal.timeout soon":                "number of seconds",
+		"approvals.deny [a":                    "must be a list",
+		"TELEGRAM_ALLOWED_USERS @ann":          "admits nobody",
+		"model.default ":                       "is empty",
+		"model.api_key ${NOT_SET}":             "not set",
+		"HERMES_MODEL a\nB=c":                  "one line",
 	} {
 		files, err := change(l, command)
 		assert.Contains(t, fmt.Sprint(err), want)

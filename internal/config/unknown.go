@@ -98,11 +98,18 @@ func (c *nameCheck) reportUnknown(section, e *entry) {
 			elsewhere = append(elsewhere, path)
 		}
 	}
+	var above *entry
+	if i := slices.Index(section.children, e); i > 0 {
+		above = section.children[i-1]
+	}
 	suggestion, distance := nearest(strings.ToLower(e.path), siblings)
 	switch {
 	case c.byName[e.name] != nil && isVariable(e.name):
 		c.warnf("%s: %s is a variable and has no effect here; move it to %s", e.source(), e.name, c.dotenvName)
 		c.ownersNamed = c.ownersNamed || e.name == "GATEWAY_OWNERS"
+		return
+	case above != nil && isBlank(above.value) && c.byName[above.path+"."+e.name] != nil:
+		c.warnf("%s: %s is ignored; indent it under %s", e.source(), e.name, above.name)
 		return
 	case distance <= 2:
 	case isHermesSection(section.path) && c.byName[e.name] == nil, c.mayBeHermes(e, elsewhere):
