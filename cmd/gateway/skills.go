@@ -92,7 +92,7 @@ func installSkill(library *skills.Library, settings *config.Settings, from skill
 	if why := skill.Unusable(); why != "" {
 		fmt.Printf("It cannot be loaded here: %s.\n", plainText(why))
 	}
-	const granted = "goes to the commands of every owner or member who loads it."
+	const granted = "goes to the commands of every owner who loads it."
 	for _, v := range skill.Variables {
 		state := "is not passed: set it in .env, unless it is one of the gateway's own keys, which no skill gets."
 		if _, ok := settings.SkillVariable(v.Name); ok {

@@ -36,7 +36,7 @@ func TestSkillsAreInstalledListedAndRemoved(t *testing.T) {
 	b.Append(".env", "SET_KEY=made-up-skill-key\n")
 	b.writeSkill("gif", "name: gif\ndescription: Finds GIFs\nrequired_environment_variables: [SET_KEY, UNSET_KEY, OPENAI_API_KEY]\n"+
 		"required_credential_files: [.env]", "Search twice.")
-	contains(t, b.Run("skills", "install", "./gif"), "Installed gif.", "SET_KEY goes to the commands", "UNSET_KEY is not passed",
+	contains(t, b.Run("skills", "install", "./gif"), "Installed gif.", "SET_KEY goes to the commands of every owner who loads it", "UNSET_KEY is not passed",
 		"OPENAI_API_KEY is one of the gateway's own", ".env is not passed")
 	contains(t, b.refuses("skills", "install", "./gif"), "already installed")
 
