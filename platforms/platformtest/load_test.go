@@ -75,20 +75,20 @@ func TestAllFourKilledUnderLoad(t *testing.T) {
 
 func answers(s platformtest.Service, person int) []string { return distinct(s.Name(), s.Shown(person)) }
 
-// distinct leaves out a repeat only if it is labelled as one. The repeat can come first, when a
-// busy server is slow to take up the request of a gateway that has since been killed.
+// distinct leaves out a repeat only if it is labelled as one. The original may follow its repeat
+// only from an older connection, as in TestALateRequestOfAKilledGatewayFollowsItsRepeat.
 func distinct(platform string, shown []platformtest.Shown) (texts []string) {
-	overtaken := map[string]bool{}
+	overtaken := map[string]int{} // the connection of each repeat whose original is missing
 	for _, m := range shown {
 		label, text, labelled := strings.Cut(m.Text, "\n")
 		labelled = labelled && strings.Contains(label, "Possible repeat") && (platform == "telegram" || platform == "email")
 		switch {
-		case !labelled && overtaken[m.Text]:
+		case !labelled && m.Connection < overtaken[m.Text]:
 			delete(overtaken, m.Text)
 		case !labelled:
 			texts = append(texts, m.Text)
 		case len(texts) == 0 || texts[len(texts)-1] != text:
-			texts, overtaken[text] = append(texts, text), true
+			texts, overtaken[text] = append(texts, text), m.Connection
 		}
 	}
 	return texts

@@ -61,6 +61,8 @@ type Shown struct {
 	Buttons []string // labels
 	File    *File
 	Edits   int
+	// Connection numbers the connection that brought it, in the order of their opening. Only Telegram tells.
+	Connection int
 }
 
 // A File is an attachment, either way.

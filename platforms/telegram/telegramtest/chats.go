@@ -21,7 +21,8 @@ type Message struct {
 	Edits   int
 	File    *File // sent in place of Text
 
-	removed []Button // by edits
+	removed    []Button // by edits
+	connection int
 }
 
 // A Button is one key of an inline keyboard.
@@ -67,7 +68,7 @@ func (m Message) object() object {
 }
 
 func (s *Server) send(r Request) object {
-	m := Message{Chat: r.Chat(), Topic: r.number("message_thread_id"), Time: time.Now()}
+	m := Message{Chat: r.Chat(), Topic: r.number("message_thread_id"), Time: time.Now(), connection: r.connection}
 	if m.Chat == 0 {
 		return badRequest("chat not found")
 	}

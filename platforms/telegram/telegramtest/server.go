@@ -4,8 +4,10 @@ package telegramtest
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -55,8 +57,12 @@ type Request struct {
 	Params url.Values
 	Time   time.Time
 
-	document *File
+	document   *File
+	connection int
 }
+
+// connectionKey gives the number of a request's connection.
+type connectionKey struct{}
 
 // Chat is the chat that the request names, or 0.
 func (r Request) Chat() int64 { return r.number("chat_id") }
@@ -88,7 +94,13 @@ func New(t testing.TB) *Server {
 		pressers: map[string]int64{},
 		notes:    map[int64][]string{},
 	}
-	s.http = httptest.NewServer(http.HandlerFunc(s.serve))
+	s.http = httptest.NewUnstartedServer(http.HandlerFunc(s.serve))
+	accepted := 0
+	s.http.Config.ConnContext = func(ctx context.Context, _ net.Conn) context.Context {
+		accepted++
+		return context.WithValue(ctx, connectionKey{}, accepted)
+	}
+	s.http.Start()
 	s.URL = s.http.URL
 	t.Cleanup(func() {
 		close(s.closing)
@@ -158,6 +170,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler)
 	}
 	request := Request{Method: method, Params: r.Form, Time: time.Now(), document: uploaded(r)}
+	request.connection, _ = r.Context().Value(connectionKey{}).(int)
 
 	s.mu.Lock()
 	s.requests = append(s.requests, request)

@@ -98,7 +98,7 @@ func (s service) Redeliver() {
 func (s service) Shown(person int) []platformtest.Shown {
 	var all []platformtest.Shown
 	for _, m := range s.Messages(User(person)) {
-		shown := platformtest.Shown{ID: strconv.FormatInt(m.ID, 10), Time: m.Time, Text: m.Text, File: m.File, Edits: m.Edits}
+		shown := platformtest.Shown{ID: strconv.FormatInt(m.ID, 10), Time: m.Time, Text: m.Text, File: m.File, Edits: m.Edits, Connection: m.connection}
 		for _, b := range m.Buttons {
 			shown.Buttons = append(shown.Buttons, b.Label)
 		}
