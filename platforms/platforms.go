@@ -115,12 +115,21 @@ type Outgoing struct {
 
 	// Key is 20 characters of A-Z and 2-7, the same for every attempt at this message.
 	Key string `json:"key,omitempty"`
-	// DoubtSince is set once an attempt has had an unknown outcome. It is earlier than every attempt.
+	// DoubtSince is set once an attempt has had an unknown outcome. It is earlier than every such attempt.
 	DoubtSince time.Time `json:"-"`
 	// DoubtAfter is then the position of the chat's last confirmed message, which those attempts followed.
 	DoubtAfter Position `json:"-"`
 	// Live marks a text that edits will bring up to date. A platform with real edits can ignore it.
 	Live Live `json:"-"`
+}
+
+// RepeatLabel goes before a message that may have been shown already. Every text has room for it.
+const RepeatLabel = "(Possible repeat: you may have this already.)\n"
+
+// AsRepeat is the message with RepeatLabel before its text.
+func (o Outgoing) AsRepeat() Outgoing {
+	o.Text = append(markup.Plain(RepeatLabel), o.Text...)
+	return o
 }
 
 // Live says how a message will change. The zero value is a finished message.

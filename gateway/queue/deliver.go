@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"slices"
 	"time"
 
 	"github.com/hermesgw/hermes/internal/clock"
@@ -20,8 +19,6 @@ const (
 	editTries   = 3
 	// noticeRepeats is how often the notice of a doubtful message is itself repeated.
 	noticeRepeats = 10
-
-	repeatLabel = "(Possible repeat: you may have this already.)\n"
 )
 
 var errTwiceUnknown = errors.New("sent twice, and the platform confirmed neither")
@@ -63,7 +60,7 @@ func (o *Outbox) attempt(ctx context.Context, r route, p piece) error {
 		if p.SendingIn != 0 { // an earlier run died during its attempt
 			p.Unknown++
 		}
-		if p.SendingIn = o.db.Life(); p.Tried.IsZero() {
+		if p.SendingIn = o.db.Life(); p.Unknown == 0 {
 			p.Tried = time.Now()
 		}
 		err := o.db.Persist(ctx, func(tx *store.Tx) { letter, wanted = o.begin(tx, r, p) })
@@ -79,7 +76,7 @@ func (o *Outbox) attempt(ctx context.Context, r route, p piece) error {
 		letter.DoubtSince, letter.DoubtAfter = p.Tried, last.Position
 	}
 	if p.Unknown > 0 && r.mayDouble(p) && p.File == nil {
-		letter.Text = slices.Concat(markup.Plain(repeatLabel), letter.Text)
+		letter.Outgoing = letter.AsRepeat()
 	}
 	receipt, sendErr := send(ctx, r.adapter, letter)
 	if sendErr != nil {
@@ -115,7 +112,7 @@ func (o *Outbox) record(tx *store.Tx, r route, p piece, receipt platforms.Receip
 			confirmed.Put(tx, ChatKey(p.Chat), confirmation{receipt.Position, time.Now()})
 		}
 		if p.File != nil && p.Unknown > 0 && r.mayDouble(p) {
-			o.Say(tx, p.Chat, markup.Plain(repeatLabel+p.File.Name))
+			o.Say(tx, p.Chat, markup.Plain(platforms.RepeatLabel+p.File.Name))
 		}
 		if p.Tag != (Tag{}) && !p.More {
 			o.watcher.Delivered(tx, p.Letter, receipt)

@@ -57,7 +57,7 @@ type piece struct {
 	Letter
 	ID   uint64 `json:"id"`
 	More bool   `json:"more,omitempty"` // further pieces of the letter follow
-	// Tried is when the first attempt began.
+	// Tried is when the first attempt of unknown outcome began, or else the latest.
 	Tried time.Time `json:"tried,omitzero"`
 	// SendingIn is the store.DB.Life in which an attempt is under way, or 0.
 	SendingIn int64 `json:"sending_in,omitempty"`

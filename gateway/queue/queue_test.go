@@ -82,10 +82,11 @@ type post struct {
 	limits platforms.Limits
 	began  time.Time
 
-	mu       sync.Mutex
-	errs     []error
-	requests []string
-	keys     []string
+	mu         sync.Mutex
+	errs       []error
+	requests   []string
+	keys       []string
+	doubtSince time.Time // of the latest request
 }
 
 func (*post) Name() string               { return "post" }
@@ -104,6 +105,7 @@ func (p *post) request(chat platforms.Chat, what string) (err error) {
 func (p *post) Send(_ context.Context, to platforms.Chat, out platforms.Outgoing) (platforms.Receipt, error) {
 	p.mu.Lock()
 	p.keys = append(p.keys, fmt.Sprint(out.Key, !out.DoubtSince.IsZero()))
+	p.doubtSince = out.DoubtSince
 	p.mu.Unlock()
 	return platforms.Receipt{}, p.request(to, out.Text.String())
 }
@@ -252,6 +254,31 @@ func TestTimeSpentOffDoesNotCountAgainstAMessage(t *testing.T) {
 		o.start()
 		if requests := o.after(time.Minute); len(requests) != 3 {
 			o.Errorf("got %q", requests)
+		}
+	})
+}
+
+func TestARefusedMessageLeavesANoticeInItsPlace(t *testing.T) {
+	inOffice(t, platforms.Limits{}, slices.Repeat([]error{platforms.ErrRejected}, 2), func(o *office) {
+		o.db.Do(func(tx *store.Tx) {
+			o.outbox.Say(tx, chat("a"), markup.Plain("first"))
+			o.outbox.Say(tx, chat("a"), markup.Plain("second"))
+		})
+		o.expect("0s a first", "0s a "+refusalNotice, "0s a second")
+		o.db.Do(func(tx *store.Tx) {
+			if lost := Failures(tx); len(lost) != 1 || lost[0].Text != "first" {
+				o.Errorf("listed as undelivered: %+v", lost)
+			}
+		})
+	})
+}
+
+func TestDoubtDatesFromTheFirstAttemptThatMayHaveArrived(t *testing.T) {
+	limited := &platforms.RateLimitError{RetryAfter: time.Hour}
+	inOffice(t, platforms.Limits{Idempotent: true}, []error{limited, platforms.ErrUnknownOutcome, limited}, func(o *office) {
+		o.say("a", "text")
+		if o.after(3 * time.Hour); o.doubtSince.Sub(o.began) != time.Hour {
+			o.Errorf("the doubt dates from %v, after the requests %q", o.doubtSince.Sub(o.began), o.requests)
 		}
 	})
 }

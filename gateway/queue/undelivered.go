@@ -13,7 +13,8 @@ import (
 const (
 	keptFailures = 100
 
-	doubtNotice = "My last message may not have reached you: the connection broke twice while I was sending it. Ask again if it is missing."
+	doubtNotice   = "My last message may not have reached you: the connection broke twice while I was sending it. Ask again if it is missing."
+	refusalNotice = "⚠️ A message of mine is missing here, because the platform refused it. An owner can find it, and the cause, with hermes status --json."
 )
 
 // A Failure is a message that the outbox gave up on.
@@ -34,6 +35,8 @@ func (o *Outbox) giveUp(tx *store.Tx, p piece, reason error) {
 	text := p.Text.String()
 	if p.File != nil {
 		text = "the file " + p.File.Name
+	} else if text == doubtNotice || text == refusalNotice {
+		return // what it stood for is listed
 	}
 	id := failures.NextID(tx)
 	failures.Put(tx, store.ListKey("", id), Failure{Chat: p.Chat, At: time.Now(), Reason: reason.Error(), Text: text})
@@ -47,11 +50,17 @@ func (o *Outbox) giveUp(tx *store.Tx, p piece, reason error) {
 		o.watcher.Failed(tx, p.Letter, reason)
 	case p.File != nil:
 		o.Say(tx, p.Chat, markup.Plain(fmt.Sprintf("⚠️ I could not send %s: %v.", text, reason)))
-	case errors.Is(reason, errTwiceUnknown) && text != doubtNotice:
-		// It takes the message's own place, ahead of any that followed.
-		notice := platforms.Outgoing{Text: markup.Plain(doubtNotice), Key: newKey()}
-		outbox.Put(tx, p.key(), piece{ID: p.ID, Letter: Letter{Chat: p.Chat, Outgoing: notice}})
+	case errors.Is(reason, errTwiceUnknown):
+		replace(tx, p, doubtNotice)
+	case errors.Is(reason, platforms.ErrRejected):
+		replace(tx, p, refusalNotice)
 	}
+}
+
+// replace puts a notice in a piece's own place, ahead of any that followed.
+func replace(tx *store.Tx, p piece, notice string) {
+	out := platforms.Outgoing{Text: markup.Plain(notice), Key: newKey()}
+	outbox.Put(tx, p.key(), piece{ID: p.ID, Letter: Letter{Chat: p.Chat, Outgoing: out}})
 }
 
 // Failures lists the latest messages that were given up on, oldest first.

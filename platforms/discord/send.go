@@ -78,8 +78,11 @@ func (a *Adapter) Send(ctx context.Context, to platforms.Chat, out platforms.Out
 func (a *Adapter) sendOnce(ctx context.Context, channelID string, out platforms.Outgoing) (string, error) {
 	c := newContent(out)
 	c.Nonce, c.EnforceNonce = out.Key, out.Key != ""
-	r := post("/channels/"+channelID+"/messages", c)
-	same := func(m message) bool { return m.Content == c.Content && len(m.Attachments) == 0 }
+	r := post("/channels/"+channelID+"/messages", &c)
+	labelled := func() string { return render(out.AsRepeat().Text) }
+	same := func(m message) bool {
+		return (m.Content == c.Content || m.Content == labelled()) && len(m.Attachments) == 0
+	}
 	if out.File != nil {
 		f, size, err := openUpload(out.File.Path)
 		if err != nil {
@@ -90,10 +93,12 @@ func (a *Adapter) sendOnce(ctx context.Context, channelID string, out platforms.
 		// Discord may change a file's name.
 		same = func(m message) bool { return len(m.Attachments) == 1 && m.Attachments[0].Size == size }
 	}
-	if !out.DoubtSince.IsZero() && time.Since(out.DoubtSince) > nonceLife {
+	if !out.DoubtSince.IsZero() && time.Since(out.DoubtSince).Abs() > nonceLife {
 		if id, err := a.findSent(ctx, channelID, out, same); id != "" || (err != nil && !refused(err)) {
 			return id, unsentError(err)
 		}
+		// Finding nothing proves nothing: a bot that may not read the history gets an empty one.
+		c.Content = labelled()
 	}
 	var sent struct {
 		ID string `json:"id"`

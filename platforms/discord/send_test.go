@@ -186,6 +186,25 @@ func TestCutSendIsPostedOnce(t *testing.T) {
 	}
 }
 
+func TestASendThatNeitherNonceNorHistoryCanSettleIsLabelled(t *testing.T) {
+	for _, blind := range []discordtest.Fault{
+		{Status: http.StatusOK, Body: "[]"}, // the answer to a bot without Read Message History
+		{Status: http.StatusForbidden, Body: `{"code":50001}`},
+	} {
+		f, out := newFixture(t), plain("once")
+		f.server.Set(func(s *discordtest.Settings) { s.ForgetNonces = true })
+		blind.Method, blind.Match = http.MethodGet, "/messages"
+		f.server.Fail(blind)
+		out.Key, out.DoubtSince = strings.Repeat("A", 20), time.Now().Add(-time.Hour)
+		for range 2 { // the second attempt finds the first, label and all
+			f.send(inGeneral(""), out)
+			shown := f.server.ShownIn(general)
+			equal(t, len(shown), 1)
+			equal(t, shown[0].Text, platforms.RepeatLabel+"once")
+		}
+	}
+}
+
 func BenchmarkReply(b *testing.B) {
 	f := newFixture(b)
 	f.timing.watch = time.Second

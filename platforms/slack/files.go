@@ -70,8 +70,8 @@ func (a *Adapter) upload(ctx context.Context, at place, out platforms.Outgoing) 
 		_, _ = c.CompleteUploadExternalContext(ctx, slackapi.CompleteUploadExternalParameters{
 			Files:   []slackapi.FileSummary{{ID: id, Title: out.File.Name}},
 			Channel: at.channel, ThreadTimestamp: string(at.thread),
-			// The caption is there to carry the key.
-			Blocks: slackapi.Blocks{BlockSet: []slackapi.Block{richText(out.Key, markup.Plain(out.File.Name))}},
+			// The caption is there to carry the key, and the label of a possible repeat.
+			Blocks: slackapi.Blocks{BlockSet: []slackapi.Block{richText(out.Key, markup.Plain(out.Text.String()+out.File.Name))}},
 		})
 	})
 	return platforms.Receipt{MessageID: id}, sendError(err)

@@ -63,7 +63,7 @@ func newFixture(t testing.TB, change ...func(*Options)) *fixture {
 	if f.Adapter, err = New(o); err != nil {
 		t.Fatal(err)
 	}
-	f.pause = time.Millisecond
+	f.pause, f.settle = time.Millisecond, 0
 	return f
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hermesgw/hermes/platforms"
 	"github.com/hermesgw/hermes/platforms/markup"
+	"github.com/hermesgw/hermes/platforms/wire"
 )
 
 // searchSlack allows for a clock that is ahead of Slack's.
@@ -25,6 +26,10 @@ func (a *Adapter) Send(ctx context.Context, to platforms.Chat, out platforms.Out
 	}
 	at := place{channel, timestamp(to.Thread)}
 	ts, err := a.findSent(ctx, at, out)
+	if refusal(err).permanent() {
+		a.log.Warn("cannot check whether a message was already posted, so it is labelled as a possible repeat", "error", err)
+		out, err = out.AsRepeat(), nil
+	}
 	switch {
 	case err != nil:
 		return platforms.Receipt{}, earlyError(err)
@@ -102,17 +107,25 @@ func (m message) hasKey(key string) bool {
 	return m.Metadata.Payload.Key == key || (len(m.Blocks) > 0 && m.Blocks[0].ID == key)
 }
 
-// findSent looks for the message that an attempt of unknown outcome may have posted.
+// findSent looks for the message that an attempt of unknown outcome may have posted. A recent
+// attempt may be under way at Slack even now, so it is given time and looked for again.
 func (a *Adapter) findSent(ctx context.Context, at place, out platforms.Outgoing) (timestamp, error) {
 	if out.DoubtSince.IsZero() || out.Key == "" {
 		return "", nil
 	}
+	rest := min(a.settle, a.settle-time.Since(out.DoubtSince))
+	if ts, err := a.search(ctx, at, out); ts != "" || err != nil || rest <= 0 {
+		return ts, err
+	}
+	if err := wire.Sleep(ctx, rest); err != nil {
+		return "", err
+	}
+	return a.search(ctx, at, out)
+}
+
+func (a *Adapter) search(ctx context.Context, at place, out platforms.Outgoing) (timestamp, error) {
 	for cursor := ""; ; {
 		page, err := a.page(ctx, at, stamp(out.DoubtSince.Add(-searchSlack)), cursor)
-		if refusal(err).permanent() {
-			a.log.Warn("cannot check whether a message was already posted, so it may appear twice", "error", err)
-			return "", nil
-		}
 		if err != nil {
 			return "", err
 		}

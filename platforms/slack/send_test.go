@@ -159,6 +159,46 @@ func TestASendInDoubtPostsOnce(t *testing.T) {
 	}
 }
 
+func TestAPostThatSlackIsStillWorkingOnIsNotDoubled(t *testing.T) {
+	f, out := newFixture(t), say("once")
+	out.Key = "KEY"
+	var finishPost func()
+	read := make(chan struct{})
+	f.server.Next(postMessage, func(_ http.ResponseWriter, r *http.Request, handle http.HandlerFunc) {
+		body, _ := io.ReadAll(r.Body)
+		late := r.Clone(t.Context())
+		late.Body = io.NopCloser(bytes.NewReader(body))
+		finishPost = func() { handle(httptest.NewRecorder(), late) }
+		close(read)
+		panic(http.ErrAbortHandler)
+	})
+	if _, err := f.tellAlice(out); !errors.Is(err, platforms.ErrUnknownOutcome) {
+		t.Fatalf("got %v", err)
+	}
+	f.server.Next("conversations.history", func(w http.ResponseWriter, r *http.Request, handle http.HandlerFunc) {
+		handle(w, r)
+		<-read
+		finishPost()
+	})
+	f.settle = time.Second
+	out.DoubtSince = time.Now()
+	if _, err := f.tellAlice(out); err != nil || len(f.server.Posts(aliceDM)) != 1 {
+		t.Errorf("got %+v, %v", f.server.Posts(aliceDM), err)
+	}
+}
+
+func TestASendThatCannotBeLookedUpIsLabelled(t *testing.T) {
+	for _, out := range []platforms.Outgoing{say("once"), outgoingFile(t, []byte("x"))} {
+		f := newFixture(t)
+		f.server.Next("conversations.history", slacktest.Refuse("missing_scope"))
+		out.Key, out.DoubtSince = "KEY", time.Now()
+		_, err := f.tellAlice(out)
+		if posts := f.server.Posts(aliceDM); err != nil || len(posts) != 1 || !strings.HasPrefix(posts[0].Text, platforms.RepeatLabel) {
+			t.Errorf("got %+v, %v", posts, err)
+		}
+	}
+}
+
 func TestFilesGoBothWays(t *testing.T) {
 	f, data := newFixture(t).start(), bytes.Repeat([]byte("<html>\x00\xff\r\n"), 9999)
 	f.server.Say(alice, aliceDM, "", "", f.server.Attach(slacktest.File{Name: "a.html", MIME: "text/html", Data: data}))

@@ -46,6 +46,7 @@ type Adapter struct {
 	log     *slog.Logger
 	pause   time.Duration // before another try at reading history
 	silence time.Duration // after which a socket counts as dead
+	settle  time.Duration // for which Slack may still be at work on a request that got no answer
 
 	directChannels sync.Map     // channel id by user id
 	slashUsers     sync.Map     // by channel id: who last used the slash command there
@@ -74,6 +75,7 @@ func New(o Options) (*Adapter, error) {
 		log:     cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
 		pause:   time.Second,
 		silence: 45 * time.Second,
+		settle:  2 * time.Second,
 	}, nil
 }
 

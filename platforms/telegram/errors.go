@@ -97,7 +97,8 @@ func runError(err error) error {
 
 // sendError sorts the outcome of a send as package platforms describes.
 func sendError(err error) error {
-	if e, ok := errors.AsType[*wire.Error](err); ok && e.Left {
+	// A proxy that timed out had passed the request on.
+	if e, ok := errors.AsType[*wire.Error](err); (ok && e.Left) || refusal(err).code == http.StatusGatewayTimeout {
 		return fmt.Errorf("%w: %w", platforms.ErrUnknownOutcome, err)
 	}
 	switch e := refusal(err); {

@@ -95,6 +95,7 @@ func TestSendSortsFailures(t *testing.T) {
 		{Code: 400, Description: private}:                                  "rejected",
 		{Code: 401}:                                                        "retry",
 		{Code: 404}:                                                        "retry",
+		{Code: 504, Description: private}:                                  "unknown",
 		{Code: 502, Description: private}:                                  "retry",
 		{Cut: true}:                                                        "unknown",
 	} {
