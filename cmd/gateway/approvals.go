@@ -16,7 +16,7 @@ import (
 const approvedOp = control.Op[time.Time, []approval.Record]("approvals approved")
 
 func approvalsCommand(yolo *bool) *cobra.Command {
-	return group("approvals", "Try the command policy, and tune it", testCommand(yolo), suggestCommand())
+	return group("approvals", "Try the command policy, and tune it", approvalsTestCommand(yolo), suggestCommand())
 }
 
 type suggestFlags struct {

@@ -23,7 +23,7 @@ import (
 	"github.com/hermesgw/hermes/internal/sandbox"
 )
 
-func testCommand(yolo *bool) *cobra.Command {
+func approvalsTestCommand(yolo *bool) *cobra.Command {
 	cmd := &cobra.Command{Use: "test COMMAND", Short: "Explain the verdict on a command, without running it"}
 	cmd.Flags().SetInterspersed(false) // the command's own options are not ours
 	jsonl := cmd.Flags().Bool("jsonl", false, `read {"command": …, "deny": […]} lines and print a verdict for each, under default settings`)
@@ -34,7 +34,7 @@ func testCommand(yolo *bool) *cobra.Command {
 		case !slices.Contains(origins, approval.Origin(*origin)):
 			return fmt.Errorf("--as takes one of %v", origins)
 		case *jsonl && len(args) == 0:
-			return testLines(cmd.Context(), os.Stdin, os.Stdout, approval.Origin(*origin))
+			return judgeLines(cmd.Context(), os.Stdin, os.Stdout, approval.Origin(*origin))
 		case *jsonl || len(args) == 0:
 			return errors.New("give either a command, as in: hermes approvals test 'rm -rf build', or --jsonl with lines on standard input")
 		}
@@ -111,8 +111,8 @@ type lineVerdict struct {
 	Error    string             `json:"error,omitempty"`
 }
 
-// testLines answers each line as soon as it has read it. A line that it cannot read is blocked.
-func testLines(ctx context.Context, input io.Reader, output io.Writer, origin approval.Origin) error {
+// judgeLines answers each line as soon as it has read it. A line that it cannot read is blocked.
+func judgeLines(ctx context.Context, input io.Reader, output io.Writer, origin approval.Origin) error {
 	hermesHome, err := config.Home()
 	if err != nil {
 		return err

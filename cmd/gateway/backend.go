@@ -3,13 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"net"
 	"reflect"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/hermesgw/hermes/authz"
 	"github.com/hermesgw/hermes/internal/config"
@@ -154,23 +150,6 @@ func (b *backends) Brief(c tools.Caller) string {
 		return ""
 	}
 	return b.Confinement(c.Session).Reach
-}
-
-// probeBackend runs a real command on the configured backend, which is not the local one, and
-// describes where it ran. Its machine is one of its own, and is thrown away.
-func (a *app) probeBackend(ctx context.Context) (summary string, err error) {
-	t := a.config.Current().Terminal
-	t.Backend.Persistent = false
-	b := a.remoteBackend(t, "probe", nil)
-	defer func() { err = errors.Join(err, b.Close()) }()
-	defer context.AfterFunc(ctx, func() { _ = b.Close() })() // it ends a start, too
-	var output strings.Builder
-	session := sandbox.Session{ID: "probe", Owner: true}
-	result, err := b.Run(ctx, sandbox.Job{Session: session, Command: "echo $((6 * 7))", Timeout: time.Minute, Output: &output})
-	if err == nil && (result.ExitCode != 0 || !strings.HasSuffix(output.String(), "42\n")) {
-		err = fmt.Errorf("a trial command ended with exit code %d, and printed %.200q", result.ExitCode, output.String())
-	}
-	return b.Confinement(session).Summary, err
 }
 
 func (a *app) localBackend(guard *netguard.Guard, dir string) *local.Backend {

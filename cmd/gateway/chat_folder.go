@@ -40,11 +40,11 @@ func openChat(yolo, temporary bool) (*localChat, error) {
 		return nil, fmt.Errorf("cannot find the current directory; change to another: %w", err)
 	}
 	if !temporary {
-		err = c.claim(chatID(c.dir))
+		err = c.lockFolder(chatID(c.dir))
 	}
 	// Temporary chats take the first free number, so that their folders do not pile up.
 	for n := 1; err == nil && c.lock == nil; n++ {
-		c.temporary, err = true, c.claim(fmt.Sprintf("temporary-%d", n))
+		c.temporary, err = true, c.lockFolder(fmt.Sprintf("temporary-%d", n))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot keep a chat under %s; set HERMES_HOME to a folder that you can write: %w", a.home, err)
@@ -75,8 +75,8 @@ func chatID(dir string) string {
 	return fmt.Sprintf("%.24s-%x", name, sum[:8])
 }
 
-// claim locks a chat's folder, unless another process has. The database's own lock would not cover its removal.
-func (c *localChat) claim(id string) error {
+// lockFolder locks a chat's folder, unless another process has. The database's own lock would not cover its removal.
+func (c *localChat) lockFolder(id string) error {
 	folder := filepath.Join(c.home, "chat", id)
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err

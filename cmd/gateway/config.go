@@ -75,12 +75,6 @@ func showConfig(asJSON bool) error {
 	return printValues(settings.Values(), asJSON)
 }
 
-func printNotes(notes []string) {
-	for _, note := range notes {
-		fmt.Fprintln(os.Stderr, plainText(note))
-	}
-}
-
 func printValues(values []config.Value, asJSON bool) error {
 	if asJSON {
 		return printJSON(values)

@@ -12,8 +12,6 @@ import (
 	"syscall"
 	"time"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"github.com/hermesgw/hermes/internal/backup"
 )
 
@@ -112,10 +110,4 @@ func checkMode(path string, mode, forbidden fs.FileMode, own, fix bool) (f findi
 		return failed(problem, remedy), true
 	}
 	return warned(problem, remedy), true
-}
-
-// shellWord quotes a path for a shell. Paths and our own words hold no NUL, which is all that Quote refuses.
-func shellWord(s string) string {
-	quoted, _ := syntax.Quote(s, syntax.LangBash)
-	return quoted
 }

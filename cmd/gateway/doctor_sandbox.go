@@ -38,6 +38,23 @@ func (x *exam) checkBackend(ctx context.Context) []finding {
 	return []finding{passed("A trial command ran on " + summary + ".")}
 }
 
+// probeBackend runs a real command on the configured backend, which is not the local one, and
+// describes where it ran. Its machine is one of its own, and is thrown away.
+func (a *app) probeBackend(ctx context.Context) (summary string, err error) {
+	t := a.config.Current().Terminal
+	t.Backend.Persistent = false
+	b := a.remoteBackend(t, "probe", nil)
+	defer func() { err = errors.Join(err, b.Close()) }()
+	defer context.AfterFunc(ctx, func() { _ = b.Close() })() // it ends a start, too
+	var output strings.Builder
+	session := sandbox.Session{ID: "probe", Owner: true}
+	result, err := b.Run(ctx, sandbox.Job{Session: session, Command: "echo $((6 * 7))", Timeout: time.Minute, Output: &output})
+	if err == nil && (result.ExitCode != 0 || !strings.HasSuffix(output.String(), "42\n")) {
+		err = fmt.Errorf("a trial command ended with exit code %d, and printed %.200q", result.ExitCode, output.String())
+	}
+	return b.Confinement(session).Summary, err
+}
+
 func (x *exam) checkLimits(context.Context) []finding {
 	if b := x.settings.Terminal.Backend; b.Name != "" && b.Name != "local" && b.Name != "ssh" {
 		if b.CPU == 0 || b.MemoryMB == 0 {

@@ -2,30 +2,29 @@ package main
 
 import (
 	"cmp"
-	"context"
-	"crypto/rand"
-	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/hermesgw/hermes/internal/config"
-	"github.com/hermesgw/hermes/internal/durable"
+	"github.com/hermesgw/hermes/internal/sandbox/cloud"
+	"github.com/hermesgw/hermes/internal/sandbox/daytona"
 	"github.com/hermesgw/hermes/internal/sandbox/docker"
+	"github.com/hermesgw/hermes/internal/sandbox/modal"
 	"github.com/hermesgw/hermes/internal/sandbox/remote"
 	"github.com/hermesgw/hermes/internal/sandbox/singularity"
 	"github.com/hermesgw/hermes/internal/sandbox/ssh"
+	"github.com/hermesgw/hermes/internal/sandbox/vercel"
 )
 
 // engine makes the engine of a backend other than local. It starts nothing. run is remote.Options.Run.
 func (a *app) engine(t config.Terminal, run string) (remote.Engine, error) {
-	b := t.Backend
+	b, c := t.Backend, t.Backend.Clouds
 	limits := remote.Limits{CPU: b.CPU, MemoryMB: b.MemoryMB, DiskMB: b.DiskMB}
 	folders := remote.Folders{Dir: filepath.Join(a.home, "sandboxes", b.Name), Skills: filepath.Join(a.home, "skills"), Persistent: b.Persistent}
+	inCloud := func(image string) cloud.Options {
+		return cloud.Options{Limits: limits, Run: run, Image: image, Persistent: b.Persistent, Network: b.Network, Unused: c.Limit}
+	}
 	switch b.Name {
 	case "docker":
 		return docker.New(docker.Options{
@@ -48,85 +47,18 @@ func (a *app) engine(t config.Terminal, run string) (remote.Engine, error) {
 			Host: b.SSH.Host, Port: b.SSH.Port, User: b.SSH.User, Keys: keys, Agent: b.SSH.Agent, Run: run,
 			HostKey: b.SSH.HostKey, KnownHosts: []string{own("known_hosts"), "/etc/ssh/ssh_known_hosts"},
 		}), nil
+	case "modal":
+		return modal.New(modal.Options{
+			Options: inCloud(c.Modal.Image), TokenID: c.Modal.TokenID, TokenSecret: c.Modal.TokenSecret,
+			Snapshots: filepath.Join(a.home, "sandboxes", "modal"), Environ: slices.Concat(t.Environ, c.Modal.Environ), Log: a.log,
+		}), nil
+	case "daytona":
+		return daytona.New(daytona.Options{Options: inCloud(c.Daytona.Image), Key: c.Daytona.Key, URL: c.Daytona.URL, Target: c.Daytona.Target}), nil
+	case "vercel_sandbox":
+		return vercel.New(vercel.Options{
+			Options: inCloud(c.Vercel.Image), Runtime: c.Vercel.Runtime,
+			Token: c.Vercel.Token, Team: c.Vercel.Team, Project: c.Vercel.Project, URL: c.Vercel.URL, Log: a.log,
+		}), nil
 	}
-	return a.cloudEngine(t, run, limits)
+	return nil, fmt.Errorf("there is no backend %q", b.Name)
 }
-
-// remoteBackend starts no machine before after is closed.
-func (a *app) remoteBackend(t config.Terminal, daemon string, after <-chan struct{}) *remote.Backend {
-	opts := remote.Options{HermesHome: a.home, After: after, Log: a.log, Settings: func() remote.Settings {
-		t := a.config.Current().Terminal
-		return remote.Settings{
-			Cwd: t.Remote.Cwd, Idle: t.Remote.Idle, Passthrough: slices.Concat(t.Passthrough, t.Remote.Forwarded),
-			CredentialFiles: t.CredentialFiles, WriteSafeRoots: t.WriteSafeRoots,
-		}
-	}}
-	err := errors.New(t.Disabled)
-	if t.Disabled == "" {
-		opts.Installation, err = a.installation()
-	}
-	if err == nil {
-		opts.Run = fmt.Sprintf("%.8x", sha256.Sum256([]byte(opts.Installation+" "+daemon)))
-		opts.Record = filepath.Join(a.backendRecords(), t.Backend.Name+"-"+opts.Run)
-		opts.Engine, err = a.engine(t, opts.Run)
-	}
-	if err != nil {
-		opts.Engine = noEngine{err}
-	}
-	return remote.New(opts)
-}
-
-// backendRecords holds each remote.Options.Record, named by its backend and run.
-func (a *app) backendRecords() string { return filepath.Join(a.home, "sandboxes", "used") }
-
-// sweepAbandoned stops the machines that a killed gateway or terminal chat left, on whichever backend it used.
-func (a *app) sweepAbandoned(ctx context.Context) {
-	entries, _ := os.ReadDir(a.backendRecords()) // it is missing until a backend is used
-	for _, entry := range entries {
-		record := filepath.Join(a.backendRecords(), entry.Name())
-		if !remote.Abandoned(record) {
-			continue
-		}
-		name, run, _ := strings.Cut(entry.Name(), "-")
-		t := a.config.Current().TerminalOn(name)
-		engine, err := a.engine(t, run)
-		if t.Disabled != "" {
-			err = errors.New(t.Disabled)
-		} else if err == nil {
-			old := remote.New(remote.Options{Engine: engine, Record: record})
-			err = errors.Join(old.Sweep(ctx), old.Close())
-		}
-		if err != nil && ctx.Err() == nil {
-			a.log.Warn("machines of an earlier run may still be running; stop them by hand, and remove the record", "backend", name, "record", record, "error", err)
-		}
-	}
-}
-
-// installation is a random name for this home, which outlasts a move to another path or machine.
-func (a *app) installation() (string, error) {
-	path := filepath.Join(a.home, "sandboxes", "id")
-	id, err := os.ReadFile(path)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return string(id), err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return "", err
-	}
-	draft, err := durable.Draft(filepath.Dir(path), "id", rand.Text(), 0o600)
-	if err != nil {
-		return "", err
-	}
-	defer os.Remove(draft)
-	if err := os.Link(draft, path); err != nil && !errors.Is(err, fs.ErrExist) { // of two that start at once, one wins
-		return "", err
-	}
-	id, err = os.ReadFile(path)
-	return string(id), err
-}
-
-// A noEngine says why the chosen backend cannot be had.
-type noEngine struct{ why error }
-
-func (n noEngine) Layout(remote.Spec) (remote.Layout, error)                  { return remote.Layout{}, n.why }
-func (n noEngine) Start(context.Context, remote.Spec) (remote.Machine, error) { return nil, n.why }
-func (n noEngine) Sweep(context.Context) error                                { return n.why }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,8 +19,6 @@ import (
 	"github.com/hermesgw/hermes/internal/tools/memory"
 	"github.com/hermesgw/hermes/pairing"
 )
-
-func platformNames(s *config.Settings) []string { return slices.Sorted(maps.Keys(s.Access.Platforms)) }
 
 func (a *app) hermesApproved() (grants []pairing.Grant, problems []string) {
 	s := a.config.Current()

@@ -1,25 +1,16 @@
 package main
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/hermesgw/hermes/authz"
-	"github.com/hermesgw/hermes/internal/agent"
 	"github.com/hermesgw/hermes/internal/config"
-	"github.com/hermesgw/hermes/internal/sandbox"
-	"github.com/hermesgw/hermes/internal/store"
 )
 
 const (
-	watchInterval = time.Second
-
 	withoutModel = "Without a model, !COMMAND still runs a shell command. Try: !rm -rf no-such-folder"
 	noAllowlist  = "No user allowlists configured. All unauthorized users will be denied.\n" +
 		"Set GATEWAY_ALLOW_ALL_USERS=true in %s to allow open access,\n" +
@@ -81,70 +72,6 @@ func (a *app) bypasses(s *config.Settings) []string {
 	return lines
 }
 
-// setup describes the settings in force, for /status. Paths and sources are for owners, in private.
-func (d *daemon) setup(conversation string, role authz.Role, group bool) []string {
-	s := d.config.Current()
-	var model string
-	if err := d.db.View(func(tx *store.Tx) { model = agent.ChosenModel(tx, conversation) }); err != nil {
-		model = err.Error()
-	} else if model == "" && len(s.Models) > 0 {
-		model = s.Models[0].Name
-	}
-	lines := []string{"Model: " + cmp.Or(model, "none")}
-	if !role.May(authz.UseTools) {
-		return lines
-	}
-	lines = append(lines, "Approvals: "+s.Approvals.Mode)
-	if s.Terminal.Disabled != "" {
-		lines = append(lines, "Tools: off. "+s.Terminal.Disabled)
-	} else {
-		lines = append(lines, "Sandbox: "+d.backend.Confinement(sandbox.Session{ID: conversation, Owner: role == authz.Owner}).Summary)
-	}
-	if group || !role.May(authz.Administer) {
-		if s.Approvals.YOLO || d.yoloFlag {
-			lines = append(lines, "⚠ YOLO mode is on for the whole gateway")
-		}
-		return lines
-	}
-	if err := d.config.Problem(); err != nil {
-		lines = append(lines, brokenSettings(err))
-	}
-	return slices.Concat(lines, d.serverLines(), d.toolbox.mcp.Status(), d.warnings(s))
-}
-
 func brokenSettings(err error) string {
 	return "⚠ The settings on disk are broken, so the last good ones stay in force: " + err.Error()
-}
-
-// watch tells the owners, once each, about the problems and bypasses that an edit brings.
-func (d *daemon) watch(ctx context.Context) {
-	settings := d.config.Current()
-	known := d.warnings(settings)
-	var recorded *config.Settings
-	ticker := time.NewTicker(watchInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		if now := d.config.Current(); now != settings {
-			settings = now
-			d.log.Info("settings reloaded")
-		}
-		if recorded != settings && d.recordChanges(settings) == nil { // after a failure, the next tick tries again
-			recorded = settings
-		}
-		present := d.warnings(settings)
-		if err := d.config.Problem(); err != nil {
-			present = append(present, brokenSettings(err))
-		}
-		news := slices.DeleteFunc(slices.Clone(present), func(line string) bool { return slices.Contains(known, line) })
-		if known = present; len(news) > 0 {
-			text := strings.Join(news, "\n")
-			d.log.Warn(text)
-			d.gateway.TellOwners(text)
-		}
-	}
 }

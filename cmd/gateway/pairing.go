@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -131,14 +129,6 @@ func approvePairing(t target) error {
 func (a admin) list(none) (all pairings, err error) {
 	err = a.db.View(func(tx *store.Tx) { all = pairings{Pending: pairing.Pending(tx), Approved: pairing.Approved(tx)} })
 	return all, err
-}
-
-func (a admin) checkPlatform(name string) error {
-	known := slices.Sorted(maps.Keys(a.config.Current().Access.Platforms))
-	if !slices.Contains(known, name) {
-		return fmt.Errorf("the first argument must be a platform: %s", strings.Join(known, ", "))
-	}
-	return nil
 }
 
 // changeRoster commits what change does, and gives its refusal.

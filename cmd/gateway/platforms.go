@@ -2,6 +2,9 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/hermesgw/hermes/gateway"
@@ -18,6 +21,8 @@ import (
 func hasPlatform(s *config.Settings) bool {
 	return s.Telegram.Enabled || s.Discord.Enabled || s.Slack.Enabled || s.WhatsApp.Enabled || s.Email.Enabled
 }
+
+func platformNames(s *config.Settings) []string { return slices.Sorted(maps.Keys(s.Access.Platforms)) }
 
 // adapters connects the configured platforms, or the terminal if there is nothing else to serve.
 func (a *app) adapters(db *store.DB) ([]platforms.Adapter, error) {
@@ -56,3 +61,11 @@ func (a *app) adapters(db *store.DB) ([]platforms.Adapter, error) {
 }
 
 func homeVariable(platform string) string { return strings.ToUpper(platform) + "_HOME_CHANNEL" }
+
+func (a admin) checkPlatform(name string) error {
+	known := slices.Sorted(maps.Keys(a.config.Current().Access.Platforms))
+	if !slices.Contains(known, name) {
+		return fmt.Errorf("the first argument must be a platform: %s", strings.Join(known, ", "))
+	}
+	return nil
+}

@@ -14,9 +14,11 @@ import (
 
 	"github.com/hermesgw/hermes/authz"
 	"github.com/hermesgw/hermes/gateway"
+	"github.com/hermesgw/hermes/internal/agent"
 	"github.com/hermesgw/hermes/internal/config"
 	"github.com/hermesgw/hermes/internal/control"
 	"github.com/hermesgw/hermes/internal/logfile"
+	"github.com/hermesgw/hermes/internal/sandbox"
 	"github.com/hermesgw/hermes/internal/store"
 )
 
@@ -37,8 +39,44 @@ func (a admin) status(none) (s status, err error) {
 	}
 	s.Running, s.Version, s.Home = true, version(), a.home
 	s.PID, s.Setup = os.Getpid(), a.daemon.setup(authz.Terminal, authz.Owner, false)
-	err = a.db.View(func(tx *store.Tx) { s.Status = a.daemon.gateway.Status(tx) })
+	s.Status, err = a.daemon.status()
 	return s, err
+}
+
+func (d *daemon) status() (s gateway.Status, err error) {
+	err = d.db.View(func(tx *store.Tx) { s = d.gateway.Status(tx) })
+	return s, err
+}
+
+// setup describes the settings in force, for /status. Paths and sources are for owners, in private.
+func (d *daemon) setup(conversation string, role authz.Role, group bool) []string {
+	s := d.config.Current()
+	var model string
+	if err := d.db.View(func(tx *store.Tx) { model = agent.ChosenModel(tx, conversation) }); err != nil {
+		model = err.Error()
+	} else if model == "" && len(s.Models) > 0 {
+		model = s.Models[0].Name
+	}
+	lines := []string{"Model: " + cmp.Or(model, "none")}
+	if !role.May(authz.UseTools) {
+		return lines
+	}
+	lines = append(lines, "Approvals: "+s.Approvals.Mode)
+	if s.Terminal.Disabled != "" {
+		lines = append(lines, "Tools: off. "+s.Terminal.Disabled)
+	} else {
+		lines = append(lines, "Sandbox: "+d.backend.Confinement(sandbox.Session{ID: conversation, Owner: role == authz.Owner}).Summary)
+	}
+	if group || !role.May(authz.Administer) {
+		if s.Approvals.YOLO || d.yoloFlag {
+			lines = append(lines, "⚠ YOLO mode is on for the whole gateway")
+		}
+		return lines
+	}
+	if err := d.config.Problem(); err != nil {
+		lines = append(lines, brokenSettings(err))
+	}
+	return slices.Concat(lines, d.serverLines(), d.toolbox.mcp.Status(), d.warnings(s))
 }
 
 func notRunning(home string) error {

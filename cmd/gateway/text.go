@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/hermesgw/hermes/approval/shell"
 )
@@ -29,4 +31,16 @@ func printJSON[T any](value T) error {
 func plainText(s string) string {
 	shown, _ := shell.Visible(s)
 	return strings.ReplaceAll(strings.ReplaceAll(shown, "\n", "<U+000A>"), "\t", " ")
+}
+
+// shellWord quotes a path for a shell. Paths and our own words hold no NUL, which is all that Quote refuses.
+func shellWord(s string) string {
+	quoted, _ := syntax.Quote(s, syntax.LangBash)
+	return quoted
+}
+
+func printNotes(notes []string) {
+	for _, note := range notes {
+		fmt.Fprintln(os.Stderr, plainText(note))
+	}
 }
