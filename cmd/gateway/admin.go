@@ -71,6 +71,17 @@ func (a admin) handlers() control.Handlers {
 	return h
 }
 
+// borrowDaemon gives the running daemon or, if there is none, one that is not run and that release closes.
+func (a admin) borrowDaemon() (d *daemon, release func(), err error) {
+	if a.daemon != nil {
+		return a.daemon, func() {}, nil
+	}
+	if d, err = newGatewayDaemon(a.app, a.db); err != nil {
+		return nil, nil, err
+	}
+	return d, d.close, nil
+}
+
 // none is the input of an operation that takes nothing.
 type none struct{}
 

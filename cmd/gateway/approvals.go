@@ -120,7 +120,11 @@ func printProposals(f suggestFlags, proposals []approval.Suggestion, applied []s
 	default:
 		fmt.Printf("Proposed command_allowlist additions (from approval history, %s):\n\n", period)
 		for i, p := range proposals {
-			fmt.Printf("  %d. %s    — approved %dx%s\n", i+1, plainText(p.Entry), p.Approved, map[bool]string{true: " (class key)"}[p.Class])
+			kind := ""
+			if p.Class {
+				kind = " (class key)"
+			}
+			fmt.Printf("  %d. %s    — approved %dx%s\n", i+1, plainText(p.Entry), p.Approved, kind)
 		}
 		fmt.Println("\nNothing was changed. Add some with: hermes approvals suggest --apply 1,2")
 	}

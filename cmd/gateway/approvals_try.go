@@ -70,8 +70,11 @@ func explain(ctx context.Context, text string, origin approval.Origin, yolo bool
 		command.Sandbox, command.Place = confinement.Mode, sandbox.Place{Dir: "/workspace", Home: "/root", Backend: confinement.Backend}
 		defer fmt.Println("It would run on:", plainText(confinement.Summary))
 	}
-	v := app.policy(nil).Check(ctx, command)
+	printVerdict(app.policy(nil).Check(ctx, command))
+	return nil
+}
 
+func printVerdict(v approval.Verdict) {
 	fmt.Println("Verdict:", v.Decision)
 	for _, f := range v.Findings {
 		fmt.Printf("- %s: %s\n", f.Level, plainText(f.String()))
@@ -94,7 +97,6 @@ func explain(ctx context.Context, text string, origin approval.Origin, yolo bool
 	if v.Leaving != "" {
 		fmt.Printf("It needs an owner's leave to run outside the sandbox: %s.\n", plainText(v.Leaving))
 	}
-	return nil
 }
 
 // trial is an owner's command in a project folder under the home, with no regard to the sandbox.

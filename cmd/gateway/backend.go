@@ -51,10 +51,7 @@ func (b *backends) current() backend {
 	defer b.mu.Unlock()
 	if now := b.app.config.Current(); now != b.from && !b.closed {
 		if b.from == nil || now.Terminal.Disabled != b.from.Terminal.Disabled || !reflect.DeepEqual(now.Terminal.Backend, b.from.Terminal.Backend) {
-			b.retire()
-			if b.remote = nil; now.Terminal.Backend.Name != "local" {
-				b.remote = b.app.remoteBackend(now.Terminal, b.daemon, b.retired)
-			}
+			b.switchTo(now.Terminal)
 		}
 		b.from = now
 	}
@@ -62,6 +59,15 @@ func (b *backends) current() backend {
 		return b.local
 	}
 	return b.remote
+}
+
+// switchTo needs b.mu.
+func (b *backends) switchTo(t config.Terminal) {
+	b.retire()
+	b.remote = nil
+	if t.Backend.Name != "local" {
+		b.remote = b.app.remoteBackend(t, b.daemon, b.retired)
+	}
 }
 
 // retire needs b.mu.

@@ -53,18 +53,23 @@ func (a *app) sweepAbandoned(ctx context.Context) {
 			continue
 		}
 		name, run, _ := strings.Cut(entry.Name(), "-")
-		t := a.config.Current().TerminalOn(name)
-		engine, err := a.engine(t, run)
-		if t.Disabled != "" {
-			err = errors.New(t.Disabled)
-		} else if err == nil {
-			old := remote.New(remote.Options{Engine: engine, Record: record})
-			err = errors.Join(old.Sweep(ctx), old.Close())
-		}
-		if err != nil && ctx.Err() == nil {
+		if err := a.sweepRun(ctx, name, run, record); err != nil && ctx.Err() == nil {
 			a.log.Warn("machines of an earlier run may still be running; stop them by hand, and remove the record", "backend", name, "record", record, "error", err)
 		}
 	}
+}
+
+func (a *app) sweepRun(ctx context.Context, backend, run, record string) error {
+	t := a.config.Current().TerminalOn(backend)
+	if t.Disabled != "" {
+		return errors.New(t.Disabled)
+	}
+	engine, err := a.engine(t, run)
+	if err != nil {
+		return err
+	}
+	old := remote.New(remote.Options{Engine: engine, Record: record})
+	return errors.Join(old.Sweep(ctx), old.Close())
 }
 
 // installationID is a random name for this home, which outlasts a move to another path or machine.

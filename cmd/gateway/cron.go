@@ -42,13 +42,11 @@ func (d *daemon) jobs() cron.Manager {
 }
 
 func (a admin) cron(r cron.Request) (out cronReply, err error) {
-	d := a.daemon
-	if d == nil {
-		if d, err = newGatewayDaemon(a.app, a.db); err != nil {
-			return out, err
-		}
-		defer d.close()
+	d, release, err := a.borrowDaemon()
+	if err != nil {
+		return out, err
 	}
+	defer release()
 	if out.Import, err = d.cron.Import(); err != nil {
 		out.Import = "⚠ " + err.Error()
 	}

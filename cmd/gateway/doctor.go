@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -78,10 +77,8 @@ type check struct {
 
 func (x *exam) checks() []check {
 	all := []check{{"advisories", x.checkAdvisories}, {"settings", x.checkSettings}, {"from-hermes", x.checkFromHermes}, {"model", x.checkModels}}
-	for _, c := range channels() {
-		if c.enabled(x.settings) {
-			all = append(all, check{c.name, func(ctx context.Context) []finding { return x.checkChannel(ctx, c) }})
-		}
+	for _, c := range enabledChannels(x.settings) {
+		all = append(all, check{c.name, func(ctx context.Context) []finding { return x.checkChannel(ctx, c) }})
 	}
 	return append(all, []check{
 		{"gateway", x.checkGateway}, {"database", x.checkDatabase}, {"sandbox", x.checkSandbox}, {"tirith", x.checkTirith},
@@ -117,8 +114,7 @@ func doctorCommand() *cobra.Command {
 func (x *exam) run(ctx context.Context) []finding {
 	var err error
 	if x.app, err = openApp(false); err != nil {
-		all := []finding{failed(err.Error(), "Mend that first: the gateway does not start, and most checks cannot run.", wayToEdit+".")}
-		all[0].Check = "settings"
+		all := named("settings", []finding{failed(err.Error(), "Mend that first: the gateway does not start, and most checks cannot run.", wayToEdit+".")})
 		if home, err := config.Home(); err == nil {
 			all = append(all, named("secrets", checkModes(home, x.fix))...)
 		}
@@ -165,7 +161,7 @@ func reportFindings(all []finding, asJSON, strict bool) error {
 		}
 	} else {
 		printFindings(all)
-		fmt.Fprintln(os.Stdout, "\n"+summary)
+		fmt.Println("\n" + summary)
 	}
 	if !healthy {
 		return errors.New("the gateway needs attention")

@@ -4,17 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/netip"
 	"strings"
 
 	"github.com/hermesgw/hermes/internal/config"
 	"github.com/hermesgw/hermes/internal/cron"
+	"github.com/hermesgw/hermes/internal/httpd"
 )
-
-func onlyLoopback(l config.Listener) bool {
-	ip, _ := netip.ParseAddr(l.Host)
-	return ip.IsLoopback() || l.Host == "localhost"
-}
 
 // checkPorts has nothing to say while no server is on.
 func (x *exam) checkPorts(context.Context) (all []finding) {
@@ -30,7 +25,7 @@ func (x *exam) checkPorts(context.Context) (all []finding) {
 	} {
 		switch {
 		case !server.Enabled:
-		case onlyLoopback(server.Listener):
+		case httpd.IsLoopback(server.Host):
 			all = append(all, passed(fmt.Sprintf("%s is at %s, for this machine only.", server.name, server.Address())))
 		default:
 			all = append(all, server.grade(fmt.Sprintf("%s is at %s, so %s.", server.name, server.Address(), server.exposed),

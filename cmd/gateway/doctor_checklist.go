@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,15 +13,9 @@ import (
 
 func (x *exam) checkAllowlist(context.Context) []finding {
 	var all []finding
-	open := func(on bool, variable string) {
-		if on {
-			all = append(all, warned(fmt.Sprintf("Anyone may talk to the agent as a guest, at your cost (%s, from %s).", variable, x.settings.Source(variable)),
-				"Remove it, and any * in an allowlist; admit people with `hermes pairing approve`."))
-		}
-	}
-	open(x.settings.Access.AllowAll, "GATEWAY_ALLOW_ALL_USERS")
-	for _, name := range slices.Sorted(maps.Keys(x.settings.Access.Platforms)) {
-		open(x.settings.Access.Platforms[name].AllowAll, strings.ToUpper(name)+"_ALLOW_ALL_USERS")
+	for _, variable := range allowAllFlags(x.settings) {
+		all = append(all, warned(fmt.Sprintf("Anyone may talk to the agent as a guest, at your cost (%s, from %s).", variable, x.settings.Source(variable)),
+			"Remove it, and any * in an allowlist; admit people with `hermes pairing approve`."))
 	}
 	return orPassed(all, "Only those who are listed or paired are admitted.")
 }
@@ -39,8 +32,8 @@ func (x *exam) checkPairing(context.Context) []finding {
 	if n := len(h.people.Pending); n > 0 {
 		all = append(all, noted(fmt.Sprintf("Requests that wait: %d.", n), "`hermes pairing list` shows them."))
 	}
-	for _, c := range channels() {
-		if c.pairs && c.enabled(x.settings) && !x.settings.Access.Platforms[c.name].PairStrangers {
+	for _, c := range enabledChannels(x.settings) {
+		if c.pairs && !x.settings.Access.Platforms[c.name].PairStrangers {
 			all = append(all, noted("Strangers on "+c.title+" get no pairing code.", "To admit people without looking up their ids, set unauthorized_dm_behavior: pair."))
 		}
 	}

@@ -47,15 +47,14 @@ func (m talliedModel) Complete(ctx context.Context, request llm.Request) (llm.Re
 
 func (d *daemon) measure(p *monitor.Page) error {
 	s, err := d.status()
-	flag := func(on bool) float64 { return map[bool]float64{true: 1}[on] }
 	p.Metric("hermes_build_info", "The version that runs.").Sample(1, "version", version())
 	p.Metric("process_start_time_seconds", "When the gateway started, in Unix seconds.").Sample(float64(s.Started.Unix()))
 	p.Metric("hermes_platform_up", "Whether a platform is connected.")
 	for _, link := range s.Platforms {
-		p.Sample(flag(link.State == gateway.Connected), "platform", link.Platform)
+		p.Sample(oneIf(link.State == gateway.Connected), "platform", link.Platform)
 	}
-	p.Metric("hermes_storage_up", "Whether the last commit worked.").Sample(flag(s.Storage == ""))
-	p.Metric("hermes_settings_valid", "Whether the settings on disk are in force.").Sample(flag(d.config.Problem() == nil))
+	p.Metric("hermes_storage_up", "Whether the last commit worked.").Sample(oneIf(s.Storage == ""))
+	p.Metric("hermes_settings_valid", "Whether the settings on disk are in force.").Sample(oneIf(d.config.Problem() == nil))
 	p.Metric("hermes_inbox_messages", "Messages and tasks that are accepted and not answered.").Sample(float64(s.Unanswered))
 	p.Metric("hermes_outbox_messages", "Messages that wait to be sent.").Sample(float64(s.Unsent))
 	p.Metric("hermes_undelivered_messages", "Recent messages that were given up on.").Sample(float64(len(s.Undelivered)))
@@ -69,6 +68,13 @@ func (d *daemon) measure(p *monitor.Page) error {
 		}
 	}
 	return err
+}
+
+func oneIf(on bool) float64 {
+	if on {
+		return 1
+	}
+	return 0
 }
 
 func (t *tally) measure(p *monitor.Page) {

@@ -64,12 +64,23 @@ func (a *app) bypasses(s *config.Settings) []string {
 	add(s.Approvals.UnattendedApprove, "Unattended turns run flagged commands unasked", "approvals.unattended_mode")
 	add(!s.Terminal.Sandbox.Enabled, "The sandbox is off for owners", "terminal.sandbox.enabled")
 	add(s.Security.AllowPrivateURLs, "Private addresses can be reached", "security.allow_private_urls")
-	const open = "Anyone may talk to the agent as a guest"
-	add(s.Access.AllowAll, open, "GATEWAY_ALLOW_ALL_USERS")
-	for name, platform := range s.Access.Platforms {
-		add(platform.AllowAll, open, strings.ToUpper(name)+"_ALLOW_ALL_USERS")
+	for _, variable := range allowAllFlags(s) {
+		add(true, "Anyone may talk to the agent as a guest", variable)
 	}
 	return lines
+}
+
+// allowAllFlags names the variables that admit everyone, and are on.
+func allowAllFlags(s *config.Settings) (variables []string) {
+	if s.Access.AllowAll {
+		variables = append(variables, "GATEWAY_ALLOW_ALL_USERS")
+	}
+	for _, name := range platformNames(s) {
+		if s.Access.Platforms[name].AllowAll {
+			variables = append(variables, strings.ToUpper(name)+"_ALLOW_ALL_USERS")
+		}
+	}
+	return variables
 }
 
 func brokenSettings(err error) string {

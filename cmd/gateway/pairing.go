@@ -107,7 +107,10 @@ func listPairings(asJSON bool) error {
 		fmt.Fprintln(w, "\nPaired:\nPLATFORM\tUSER_ID\tNAMED OWNER\tSINCE\tNAME")
 	}
 	for _, g := range all.Approved {
-		owner := map[bool]string{true: "yes", false: "no"}[g.Owner]
+		owner := "no"
+		if g.Owner {
+			owner = "yes"
+		}
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", g.Platform, g.UserID, owner, g.Approved.Local().Format(time.DateOnly), plainText(g.UserName))
 	}
 	return w.Flush()

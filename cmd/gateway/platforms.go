@@ -63,7 +63,7 @@ func (a *app) adapters(db *store.DB) ([]platforms.Adapter, error) {
 func homeVariable(platform string) string { return strings.ToUpper(platform) + "_HOME_CHANNEL" }
 
 func (a admin) checkPlatform(name string) error {
-	known := slices.Sorted(maps.Keys(a.config.Current().Access.Platforms))
+	known := platformNames(a.config.Current())
 	if !slices.Contains(known, name) {
 		return fmt.Errorf("the first argument must be a platform: %s", strings.Join(known, ", "))
 	}

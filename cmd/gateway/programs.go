@@ -130,8 +130,11 @@ func installProgram(ctx context.Context, name string) error {
 	if err != nil {
 		return errors.New("Tirith was not installed: " + plainText(err.Error()))
 	}
-	fmt.Printf("Installed %s. Its SHA-256 is right, %s.\n", own.Path(),
-		map[bool]string{true: "and cosign confirms who built it", false: "though without cosign its signature was not checked"}[signed])
+	provenance := "though without cosign its signature was not checked"
+	if signed {
+		provenance = "and cosign confirms who built it"
+	}
+	fmt.Printf("Installed %s. Its SHA-256 is right, %s.\n", own.Path(), provenance)
 	if used := a.tirithState(s); used.Path != own.Path() || used.Advice != "" {
 		fmt.Printf("It is not in use: %s.\n", cmp.Or(used.Advice, used.Path+" comes first"))
 	}

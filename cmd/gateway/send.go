@@ -107,19 +107,16 @@ func readMessage(file string) (string, error) {
 
 func (a admin) send(out outgoing) (none, error) {
 	if a.checkPlatform(out.Platform) != nil {
-		return none{}, errors.New("--to must start with a platform: " + strings.Join(channelNames(), ", "))
+		return none{}, errors.New("--to must start with a platform: " + strings.Join(channelNames(channels()), ", "))
 	}
-	d := a.daemon
-	if d == nil {
-		if out.Platform == "whatsapp" {
-			return none{}, errors.New("only a running gateway can send on WhatsApp; start it with `hermes gateway run`")
-		}
-		var err error
-		if d, err = newGatewayDaemon(a.app, a.db); err != nil {
-			return none{}, err
-		}
-		defer d.close()
+	if a.daemon == nil && out.Platform == "whatsapp" {
+		return none{}, errors.New("only a running gateway can send on WhatsApp; start it with `hermes gateway run`")
 	}
+	d, release, err := a.borrowDaemon()
+	if err != nil {
+		return none{}, err
+	}
+	defer release()
 	ctx, cancel := context.WithTimeout(context.Background(), sendWait)
 	defer cancel()
 	return none{}, d.gateway.Send(ctx, out.Platform, out.Address, out.Text, out.Files)

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/hermesgw/hermes/internal/config"
@@ -73,6 +74,17 @@ func channels() []channel {
 		carried: strings.Fields("EMAIL_USERNAME EMAIL_IMAP_PORT EMAIL_SMTP_PORT EMAIL_IMAP_SECURITY EMAIL_SMTP_SECURITY EMAIL_CA_FILE"),
 		enabled: func(s *config.Settings) bool { return s.Email.Enabled }, check: checkEmail,
 	}}
+}
+
+func enabledChannels(s *config.Settings) []channel {
+	return slices.DeleteFunc(channels(), func(c channel) bool { return !c.enabled(s) })
+}
+
+func channelNames(some []channel) (names []string) {
+	for _, c := range some {
+		names = append(names, c.name)
+	}
+	return names
 }
 
 func checkTelegram(ctx context.Context, _ *app, s *config.Settings) (botAccount, error) {

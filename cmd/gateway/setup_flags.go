@@ -35,7 +35,7 @@ func (w *wizard) follow(f *setupFlags) error {
 		return err
 	}
 	if len(f.platforms) == 0 {
-		wanted = slices.DeleteFunc(channels(), func(c channel) bool { return !c.enabled(s) })
+		wanted = enabledChannels(s)
 	}
 	model, err := f.modelChanges(s, w.pending)
 	if err != nil {
@@ -152,19 +152,12 @@ func pickService(s *config.Settings, word string) (config.Service, error) {
 	return s.Services()[i], err
 }
 
-func channelNames() (names []string) {
-	for _, c := range channels() {
-		names = append(names, c.name)
-	}
-	return names
-}
-
 func pickChannels(words []string) (picked []channel, err error) {
 	for _, word := range words {
 		if strings.EqualFold(word, "none") {
 			continue
 		}
-		i, err := pick("platform", channelNames(), word)
+		i, err := pick("platform", channelNames(channels()), word)
 		if err != nil {
 			return nil, err
 		}

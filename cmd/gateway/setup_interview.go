@@ -99,7 +99,11 @@ func (v *interview) run() error {
 	fmt.Println("\n2. Where you will write to it")
 	for _, c := range v.askChannels() {
 		fmt.Printf("\n%s\n%s\n", c.title, c.guide)
-		v.askCredentials(c)
+		if c.link != nil {
+			v.link(c)
+		} else {
+			v.askCredentials(c)
+		}
 		if err := v.endStep(); err != nil {
 			return err
 		}
@@ -193,13 +197,8 @@ func (v *interview) askModelOf(s *config.Settings, service string, d *modelDraft
 }
 
 func (v *interview) askChannels() []channel {
-	var present []string
-	for _, c := range channels() {
-		if c.enabled(v.config.Current()) {
-			present = append(present, c.name)
-		}
-	}
-	printMenu(channelNames())
+	present := channelNames(enabledChannels(v.config.Current()))
+	printMenu(channelNames(channels()))
 	fmt.Println("Choose one or more, or none to use only this terminal. Those that you leave out stay as they are.")
 	for {
 		answer := v.ask("Platforms", cmp.Or(strings.Join(present, " "), "telegram"), false)
@@ -214,18 +213,21 @@ func (v *interview) askChannels() []channel {
 	}
 }
 
+// link links a device or, if one is linked already, switches its platform on.
+func (v *interview) link(c channel) {
+	_, err := c.check(v.ctx, v.app, v.config.Current())
+	if err == nil {
+		err = v.acceptChannel(c, config.Changes{strings.ToUpper(c.name) + "_ENABLED": "true"})
+	} else {
+		err = c.link(v.ctx)
+	}
+	if err != nil {
+		complain(err)
+	}
+}
+
 func (v *interview) askCredentials(c channel) {
 	s := v.config.Current()
-	if c.link != nil {
-		if _, err := c.check(v.ctx, v.app, s); err != nil {
-			if err := c.link(v.ctx); err != nil {
-				complain(err)
-			}
-		} else if err := v.acceptChannel(c, config.Changes{strings.ToUpper(c.name) + "_ENABLED": "true"}); err != nil {
-			complain(err)
-		}
-		return
-	}
 	answers := config.Changes{}
 	for _, credential := range c.credentials {
 		answers[credential.variable], _ = s.Variable(credential.variable)

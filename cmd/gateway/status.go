@@ -126,12 +126,7 @@ func plannedSetup() []string {
 	if len(s.Models) > 0 {
 		model = s.Models[0].Name
 	}
-	var on []string
-	for _, c := range channels() {
-		if c.enabled(s) {
-			on = append(on, c.name)
-		}
-	}
+	on := channelNames(enabledChannels(s))
 	return append([]string{"Platforms: " + cmp.Or(strings.Join(on, ", "), "none"), "Model: " + model, "Approvals: " + s.Approvals.Mode}, app.warnings(s)...)
 }
 

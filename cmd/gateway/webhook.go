@@ -122,12 +122,11 @@ func (a admin) describeRoute(r webhook.Route, settings webhook.Settings) routeIn
 }
 
 func (a admin) subscribe(r webhook.Route) (info routeInfo, err error) {
-	if platform, _, _ := strings.Cut(strings.ToLower(r.Deliver), ":"); platform == "github_comment" {
+	switch platform, _, _ := strings.Cut(strings.ToLower(r.Deliver), ":"); {
+	case platform == "github_comment":
 		return info, fmt.Errorf("%s is not supported; deliver to a chat platform, or to log", platform)
-	} else if r.Delivers() && platform != "all" {
-		if a.checkPlatform(platform) != nil {
-			return info, fmt.Errorf("--deliver must be log, all or a platform such as telegram, not %q", platform)
-		}
+	case r.Delivers() && platform != "all" && a.checkPlatform(platform) != nil:
+		return info, fmt.Errorf("--deliver must be log, all or a platform such as telegram, not %q", platform)
 	}
 	settings := a.webhooks()
 	r, err = settings.Subscribe(a.db, r, a.auditRoute(r.Name, "subscribed"))
