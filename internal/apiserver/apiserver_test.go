@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -20,10 +21,11 @@ type fixture struct {
 	task.Queue
 	server *Server
 	tasks  chan task.Task
+	answer string
 }
 
 func newFixture(t *testing.T) *fixture {
-	f := &fixture{tasks: make(chan task.Task, 200)}
+	f := &fixture{tasks: make(chan task.Task, 200), answer: "done"}
 	f.server = New(Options{
 		DB: storetest.New(t).DB, Queue: f, Redact: strings.Clone, Log: slog.New(slog.DiscardHandler),
 		Settings: func() Settings { return Settings{Key: "key", Origins: []string{"https://ui.example/"}} },
@@ -34,7 +36,7 @@ func newFixture(t *testing.T) *fixture {
 func (f *fixture) Submit(_ *store.Tx, t task.Task) {
 	f.tasks <- t
 	time.AfterFunc(25*time.Second, func() {
-		_ = f.server.DB.Update(func(tx *store.Tx) { f.server.Ended(tx, t, task.Result{Text: "done"}) })
+		_ = f.server.DB.Update(func(tx *store.Tx) { f.server.Ended(tx, t, task.Result{Text: f.answer}) })
 	})
 }
 
@@ -118,10 +120,56 @@ func TestNamedConversation(t *testing.T) {
 			}
 		}
 		_ = f.server.DB.View(func(tx *store.Tx) {
-			if n := responses.Count(tx, ""); n != keptResponses {
+			if n := responses.Count(tx, ""); n != keptResponses+1 {
 				t.Errorf("%d responses are kept", n)
 			}
 		})
+	})
+}
+
+func TestANamedConversationNeverStartsAfreshUnnoticed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t)
+		say := func(conversation string) (earlier int) {
+			if w := f.call("POST", "/v1/responses", `{"input": "a", "conversation": "`+conversation+`"}`); w.Code != http.StatusOK {
+				t.Fatalf("got %d %s", w.Code, w.Body)
+			}
+			return len((<-f.tasks).Earlier)
+		}
+		say("quiet")
+		for range keptResponses {
+			say("")
+		}
+		if say("quiet") != 2 {
+			t.Error("other responses pushed the conversation out")
+		}
+		for i := range keptConversations {
+			say(strconv.Itoa(i))
+		}
+		if w := f.call("POST", "/v1/responses", `{"input": "a", "conversation": "quiet"}`); w.Code != http.StatusNotFound || say("0") != 2 {
+			t.Errorf("the oldest conversation got %d %s", w.Code, w.Body)
+		}
+	})
+}
+
+func TestAnAnswerThatShouldBeJSONIsOrFails(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t)
+		for path, request := range map[string]string{
+			"/v1/chat/completions": `"messages": [{"role": "user", "content": "a"}], "response_format": {"type": "json_object"}}`,
+			"/v1/responses":        `"input": "a", "text": {"format": {"type": "json_schema", "schema": {}}}}`,
+		} {
+			for _, start := range []string{`{`, `{"stream": true, `} {
+				f.answer = "```json\n{}\n```\n"
+				if got := f.call("POST", path, start+request).Body.String(); !strings.Contains(got, `:"{}"`) || strings.Contains(got, "```") {
+					t.Errorf("a fenced answer to %s gave %s", start+request, got)
+				}
+				f.answer = "Here it is: {}"
+				if got := f.call("POST", path, start+request).Body.String(); !strings.Contains(got, "is not the JSON") || strings.Contains(got, "Here it is") {
+					t.Errorf("prose in answer to %s gave %s", start+request, got)
+				}
+			}
+		}
 	})
 }
 

@@ -39,12 +39,12 @@ func (s *Server) chat(w http.ResponseWriter, r *http.Request) *problem {
 	}
 	defer s.leave(run)
 
-	c := completion{run: run, model: s.Settings().Model}
+	c := completion{run: run, wanted: wanted, model: s.Settings().Model}
 	if request.Stream {
 		c.stream(w, r, request.StreamOptions.IncludeUsage)
 		return nil
 	}
-	result := run.wait(r.Context(), nil, nil)
+	result := wanted.await(r.Context(), run, nil, nil)
 	if p := failure(result); p != nil {
 		return p
 	}
@@ -56,8 +56,9 @@ func (s *Server) chat(w http.ResponseWriter, r *http.Request) *problem {
 
 // A completion is a run in the terms of Chat Completions.
 type completion struct {
-	run   *run
-	model string
+	run    *run
+	wanted format
+	model  string
 }
 
 func (c completion) object(kind string, choices []object) object {
@@ -76,7 +77,7 @@ func (c completion) stream(w http.ResponseWriter, r *http.Request, usageApart bo
 	const kind = "chat.completion.chunk"
 	out := openStream(w)
 	out.send("", c.object(kind, choice("delta", object{"role": "assistant", "content": ""}, "")))
-	result := c.run.wait(r.Context(), out, func(delta string) { out.send("", c.object(kind, choice("delta", object{"content": delta}, ""))) })
+	result := c.wanted.await(r.Context(), c.run, out, func(delta string) { out.send("", c.object(kind, choice("delta", object{"content": delta}, ""))) })
 	defer out.write("data: [DONE]\n\n")
 	if p := failure(result); p != nil {
 		out.send("", object{"error": p})

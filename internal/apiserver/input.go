@@ -64,24 +64,6 @@ func decode[T any](w http.ResponseWriter, r *http.Request) (request T, body []by
 	return request, body, p
 }
 
-// A format is the shape in which a client wants the answer.
-type format struct {
-	Type   string          `json:"type"`
-	Schema json.RawMessage `json:"schema"`
-}
-
-// instruction asks the model for the format. Nothing enforces it.
-func (f format) instruction() string {
-	if !strings.HasPrefix(f.Type, "json") {
-		return ""
-	}
-	text := "Make your last message one JSON object, with no code fence and no other text."
-	if f.Schema != nil {
-		text += " Follow this JSON Schema: " + string(f.Schema)
-	}
-	return text
-}
-
 // newTask makes the turn that answers a conversation's last message.
 func newTask(messages []message, instructions ...string) (task.Task, *problem) {
 	t := task.Task{Source: task.API, Role: authz.Owner, Account: "client", Transient: true}

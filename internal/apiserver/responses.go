@@ -3,6 +3,7 @@ package apiserver
 import (
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/hermesgw/hermes/internal/httpd"
 	"github.com/hermesgw/hermes/internal/llm"
@@ -70,10 +71,10 @@ func (s *Server) respond(w http.ResponseWriter, r *http.Request) *problem {
 		return p
 	}
 	if request.Stream {
-		re.stream(w, r, run, conclude)
+		re.stream(w, r, run, request.Text.Format, conclude)
 		return nil
 	}
-	if p := conclude(run.wait(r.Context(), nil, nil)); p != nil {
+	if p := conclude(request.Text.Format.await(r.Context(), run, nil, nil)); p != nil {
 		return p
 	}
 	httpd.JSON(w, http.StatusOK, re.object("completed"))
@@ -112,7 +113,7 @@ func outputText(text string) object {
 	return object{"type": "output_text", "text": text, "annotations": []object{}}
 }
 
-func (re *response) stream(w http.ResponseWriter, r *http.Request, run *run, conclude func(task.Result) *problem) {
+func (re *response) stream(w http.ResponseWriter, r *http.Request, run *run, wanted format, conclude func(task.Result) *problem) {
 	out, sequence := openStream(w), 0
 	send := func(kind string, event object) {
 		event["type"], event["sequence_number"] = "response."+kind, sequence
@@ -127,8 +128,12 @@ func (re *response) stream(w http.ResponseWriter, r *http.Request, run *run, con
 	send("in_progress", object{"response": re.object("in_progress")})
 	send("output_item.added", object{"output_index": 0, "item": re.item("in_progress")})
 	sendPart("content_part.added", object{"part": outputText("")})
-	result := run.wait(r.Context(), out, func(delta string) { sendPart("output_text.delta", object{"delta": delta, "logprobs": []object{}}) })
-	result.Text, _, _ = run.state() // the whole is the sum of the deltas
+	var whole strings.Builder
+	result := wanted.await(r.Context(), run, out, func(delta string) {
+		whole.WriteString(delta)
+		sendPart("output_text.delta", object{"delta": delta, "logprobs": []object{}})
+	})
+	result.Text = whole.String()
 	if p := conclude(result); p != nil {
 		failed := re.object("failed")
 		failed["error"] = object{"code": "server_error", "message": p.Message}

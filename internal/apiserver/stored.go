@@ -2,6 +2,8 @@ package apiserver
 
 import (
 	"net/http"
+	"slices"
+	"time"
 
 	"github.com/hermesgw/hermes/internal/httpd"
 	"github.com/hermesgw/hermes/internal/llm"
@@ -9,7 +11,10 @@ import (
 )
 
 const (
-	keptResponses       = 100
+	// The newest response of each named conversation is counted apart from the rest.
+	keptResponses, keptConversations = 100, 200
+	// lostMemory is how long the name of a conversation that was pushed out is refused.
+	lostMemory          = 90 * 24 * time.Hour
 	maxConversationName = 256
 )
 
@@ -17,6 +22,7 @@ var (
 	responses = store.NewTable[response]("api.responses")
 	// latest has the id of each named conversation's newest response.
 	latest = store.NewTable[string]("api.conversations")
+	lost   = store.NewExpiring[bool]("api.lost")
 )
 
 func unknownResponse() *problem {
@@ -29,9 +35,10 @@ func (s *Server) history(re response) (messages []message, p *problem) {
 		return nil, invalid("give either previous_response_id, or a conversation of at most %d bytes", maxConversationName)
 	}
 	var previous response
-	var found bool
+	var found, wasLost bool
 	err := s.DB.View(func(tx *store.Tx) {
 		id, _ := latest.Get(tx, re.Conversation)
+		_, wasLost = lost.Get(tx, re.Conversation)
 		previous, found = responses.Get(tx, id+re.Previous)
 	})
 	switch {
@@ -39,6 +46,9 @@ func (s *Server) history(re response) (messages []message, p *problem) {
 		return nil, s.storageProblem(err)
 	case !found && re.Previous != "":
 		return nil, unknownResponse()
+	case wasLost:
+		return nil, refuse(http.StatusNotFound, "conversation_not_found",
+			"this conversation is no longer stored; only the latest %d are kept, so send it whole under a new name", keptConversations)
 	}
 	for _, m := range previous.History {
 		messages = append(messages, textMessage(m.Role, m.Text))
@@ -62,12 +72,27 @@ func (s *Server) keep(re response) {
 		if re.Conversation != "" {
 			latest.Put(tx, re.Conversation, re.ID)
 		}
-		if ids := responses.Keys(tx, ""); len(ids) > keptResponses {
-			forget(tx, ids[0])
-		}
+		makeRoom(tx)
 	})
 	if err != nil {
 		s.Log.Error("a response was not stored", "error", err)
+	}
+}
+
+// makeRoom removes the oldest responses. Their ids are in the order of time.
+func makeRoom(tx *store.Tx) {
+	names := map[string]string{}
+	for name, id := range latest.Scan(tx, "") {
+		names[id] = name
+	}
+	ids := responses.Keys(tx, "")
+	if len(names) > keptConversations {
+		oldest := ids[slices.IndexFunc(ids, func(id string) bool { return names[id] != "" })]
+		forget(tx, oldest)
+		lost.Put(tx, names[oldest], true, lostMemory)
+	}
+	if ids = slices.DeleteFunc(ids, func(id string) bool { return names[id] != "" }); len(ids) > keptResponses {
+		forget(tx, ids[0])
 	}
 }
 
