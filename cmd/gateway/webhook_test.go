@@ -14,7 +14,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/hermesgw/hermes/internal/hermestest"
 	"github.com/hermesgw/hermes/internal/llm"
@@ -54,7 +53,7 @@ func (h hookSender) try(route, body string) int {
 	mac.Write([]byte(body))
 	request, _ := http.NewRequest(http.MethodPost, "http://127.0.0.1:"+h.port+"/webhooks/"+route, strings.NewReader(body))
 	request.Header.Set("X-Hub-Signature-256", fmt.Sprintf("sha256=%x", mac.Sum(nil)))
-	request.Header.Set("X-GitHub-Delivery", strconv.FormatInt(time.Now().UnixNano(), 10)+body[:min(len(body), 12)])
+	request.Header.Set("X-GitHub-Delivery", fmt.Sprintf("%x", sha256.Sum256([]byte(body)))) // a redelivery keeps its id
 	response, err := h.client.Do(request)
 	if err != nil {
 		return 0

@@ -42,19 +42,27 @@ type delivery struct {
 	id    string
 	// marks are the keys by which it is known again, and for how long.
 	marks map[string]time.Duration
+	// retry, if set, is the mark that tells a sender's retry from another event with the same body.
+	retry string
 }
 
 func newDelivery(r Route, e event, p proof) delivery {
 	h := e.header
 	d := delivery{route: r, event: e, marks: map[string]time.Duration{}}
 	d.id = cmp.Or(h.Get("X-GitHub-Delivery"), h.Get("Webhook-Id"), h.Get("Svix-Id"), h.Get("Idempotency-Key"), h.Get("X-Request-Id"))
-	mark := func(kind, value string, keep time.Duration) {
+	mark := func(kind, value string, keep time.Duration) (key string) {
 		if value != "" {
 			sum := sha256.Sum256([]byte(r.Name + "\x00" + kind + value))
-			d.marks[base64.RawStdEncoding.EncodeToString(sum[:16])] = keep
+			key = base64.RawStdEncoding.EncodeToString(sum[:16])
+			d.marks[key] = keep
 		}
+		return key
 	}
-	mark("i", d.id, idWindow)
+	if id := mark("i", d.id, idWindow); p.bodyOnly && id != "" {
+		d.retry = id
+	} else if p.bodyOnly {
+		d.retry = mark("r", p.signed, min(idWindow, r.replayWindow()))
+	}
 	if p.expires {
 		mark("s", p.signed, idWindow)
 	} else {
@@ -73,6 +81,12 @@ func (d delivery) seen(tx *store.Tx) (before, duplicate bool) {
 		}
 	}
 	return before, duplicate
+}
+
+// mayBeNew reports a duplicate that is no retry: a replay, or a new event that cannot be told from one.
+func (d delivery) mayBeNew(tx *store.Tx) bool {
+	_, retried := sightings.Get(tx, d.retry)
+	return d.retry != "" && !retried
 }
 
 func (d delivery) remember(tx *store.Tx, s sighting) {

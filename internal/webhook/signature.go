@@ -28,6 +28,8 @@ type proof struct {
 	signed string
 	// expires is set if the signature stops being valid by itself.
 	expires bool
+	// bodyOnly is set if two events with the same body have the same signature.
+	bodyOnly bool
 }
 
 // authenticate judges a request by the strongest scheme that it names, and never falls back on a weaker one.
@@ -40,14 +42,14 @@ func authenticate(r *http.Request, secret string, body []byte) (proof, error) {
 	case h.Get("X-Webhook-Signature-V2") != "":
 		at := h.Get("X-Webhook-Timestamp")
 		sum := sign([]byte(secret), at+".", body)
-		return proof{string(sum), true}, cmp.Or(checkTime(at), checkHex(h.Get("X-Webhook-Signature-V2"), sum))
+		return proof{signed: string(sum), expires: true}, cmp.Or(checkTime(at), checkHex(h.Get("X-Webhook-Signature-V2"), sum))
 	case standard("Signature") != "":
 		id, at := standard("Id"), standard("Timestamp")
 		sum := sign(standardKey(secret), id+"."+at+".", body)
 		return proof{signed: "id " + id}, cmp.Or(checkTime(at), checkStandard(id, standard("Signature"), sum))
 	case h.Get("X-Hub-Signature-256") != "" || h.Get("X-Webhook-Signature") != "":
 		sum := sign([]byte(secret), "", body)
-		return proof{signed: string(sum)}, checkHex(cmp.Or(h.Get("X-Hub-Signature-256"), h.Get("X-Webhook-Signature")), sum)
+		return proof{signed: string(sum), bodyOnly: true}, checkHex(cmp.Or(h.Get("X-Hub-Signature-256"), h.Get("X-Webhook-Signature")), sum)
 	case h.Get("X-Gitlab-Token") == "":
 		return proof{}, errors.New("the request is not signed; send X-Webhook-Signature-V2, X-Hub-Signature-256 or X-Gitlab-Token")
 	case !httpd.SameSecret(h.Get("X-Gitlab-Token"), secret):

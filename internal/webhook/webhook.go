@@ -156,6 +156,10 @@ func (s *Server) take(d delivery, settings Settings) (got receipt, refusal *http
 		before, repeat := d.seen(tx)
 		got.Status, got.Reason, refusal = accepted, "", nil
 		switch {
+		case repeat && unwanted == "" && d.mayBeNew(tx): // a 200 would tell its sender that it had been dealt with
+			refusal = httpd.Refuse(http.StatusConflict,
+				"this body came before, and only the body is signed, so it counts as a replay; put an id or a time in it, or sign with X-Webhook-Signature-V2")
+			return false
 		case repeat:
 			got.Status, got.Reason = duplicate, "this delivery id, or these signed bytes, came before"
 			return false

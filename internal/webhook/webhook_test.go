@@ -135,7 +135,11 @@ func TestSignatures(t *testing.T) {
 		headers := signed(body)
 		f.post(401, body+" ", headers...)
 		f.post(202, body, append(headers, "X-GitHub-Delivery", fmt.Sprint("a", i))...)
-		f.post(200, body, append(headers, "X-GitHub-Delivery", fmt.Sprint("b", i))...)
+		replayed := http.StatusOK
+		if i < 2 { // they sign only the body
+			replayed = http.StatusConflict
+		}
+		f.post(replayed, body, append(headers, "X-GitHub-Delivery", fmt.Sprint("b", i))...)
 	}
 	f.post(401, "{}")
 	f.post(401, "{}", "X-Gitlab-Token", secret+"x")
@@ -187,6 +191,15 @@ func TestAReplayIsKnownUnderAnyEventName(t *testing.T) {
 	f.post(200, "{}", gitHub("{}", "X-GitHub-Event", "\xff")...)
 }
 
+func TestANewEventWithAnOldBodyIsRefusedAloud(t *testing.T) {
+	f := newFixture(t, Route{})
+	f.post(202, "{}", gitHub("{}", "X-Request-Id", "first")...)
+	f.post(200, "{}", gitHub("{}", "X-Request-Id", "first")...)
+	if w := f.try("{}", gitHub("{}", "X-Request-Id", "second")...); w.Code != 409 || !strings.Contains(w.Body.String(), "X-Webhook-Signature-V2") || len(f.tasks) != 1 {
+		t.Errorf("got %d %s, and %d tasks", w.Code, w.Body, len(f.tasks))
+	}
+}
+
 func TestRateBacklogAndWindows(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, Route{})
@@ -209,7 +222,7 @@ func TestRateBacklogAndWindows(t *testing.T) {
 		})
 		post(202, "[4]")
 		time.Sleep(6 * 24 * time.Hour)
-		post(200, "[1]")
+		post(409, "[1]")
 		time.Sleep(2 * 24 * time.Hour)
 		post(202, "[1]")
 	})
