@@ -59,33 +59,45 @@ func (w *walker) rulesFor(name string) []*rule {
 	return nil
 }
 
+// apply checks c, or the subcommand verb of it, by one rule.
 func (c *call) apply(r *rule, verb string, args []word) {
 	if len(args) == 1 && among(args[0].text, "--help --version -help") || !c.w.spend(len(args)) {
 		return
 	}
 	c.verb, c.args, c.options = verb, args, r.parseInto(c.flags[:0], args)
-	if r.with != "" && !c.has(r.with) || r.without != "" && c.has(r.without) || r.operand != "" && !c.hasOperand(r.operand) {
+	if !r.appliesTo(&c.options) {
 		return
 	}
 	if r.class != nil {
 		c.flag(r.class, "")
 	}
-	if r.host != "" && (len(args) == 0 || args[len(args)-1].text != "--help") && (r.sub == nil || len(c.operands) > 0 && c.operand(0) != "help") {
+	if r.host != "" && !c.onlyAsksForHelp(r) {
 		c.w.needHost(r.host)
 	}
-	operands := c.operands
+	operands := c.operands // a check may change them
 	if r.check != nil {
 		r.check(c)
 	}
-	if r.sub == nil || len(operands) == 0 {
-		return
+	if r.sub != nil && len(operands) > 0 {
+		c.applySub(r.sub, operands[0], operands[1:])
 	}
-	if next := operands[0]; !next.known() || next.guess || next.glob {
+}
+
+func (r *rule) appliesTo(o *options) bool {
+	return (r.with == "" || o.has(r.with)) && (r.without == "" || !o.has(r.without)) && (r.operand == "" || o.hasOperand(r.operand))
+}
+
+func (c *call) onlyAsksForHelp(r *rule) bool {
+	return len(c.args) > 0 && c.args[len(c.args)-1].text == "--help" || r.sub != nil && (len(c.operands) == 0 || c.operand(0) == "help")
+}
+
+func (c *call) applySub(rules []rule, verb word, args []word) {
+	if !verb.known() || verb.guess || verb.glob {
 		c.flag(unknownEffect, "the subcommand is chosen at run time")
 	}
-	for i := range r.sub {
-		if among(operands[0].text, r.sub[i].names) {
-			c.apply(&r.sub[i], operands[0].text, operands[1:])
+	for i := range rules {
+		if among(verb.text, rules[i].names) {
+			c.apply(&rules[i], verb.text, args)
 		}
 	}
 }

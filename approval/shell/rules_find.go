@@ -75,22 +75,18 @@ func (c *call) findExpression(run *findRun, args []word) {
 	var shallow, typed bool // either alone still reaches everything, through the folders that it matches
 	for i := 0; i < len(args); i++ {
 		primary := args[i].text
-		run.selective = run.selective || selects(args[i:])
 		shallow, typed = shallow || primary == "-maxdepth", typed || primary == "-type"
-		run.selective = run.selective || shallow && typed
+		run.selective = run.selective || selects(args[i:]) || shallow && typed
 		run.formats = run.formats || among(primary, "-printf -ls")
 		switch {
 		case among(primary, "-exec -execdir -ok -okdir"):
-			start := i + 1
-			for i = start; i < len(args) && args[i].text != ";" && (args[i].text != "+" || args[i-1].text != "{}"); {
-				i++
-			}
-			// Without its terminator, find refuses to start.
-			if i == len(args) && !slices.ContainsFunc(args[start:], mayTerminate) {
+			command, terminated := execCommand(args[i+1:])
+			if !terminated { // find refuses to start
 				*run = findRun{}
 				return
 			}
-			run.commands = append(run.commands, args[start:i])
+			run.commands = append(run.commands, command)
+			i += 1 + len(command)
 		case primary == "-delete":
 			run.deletes = true
 		case primary == hole || primary == "-"+hole:
@@ -103,6 +99,16 @@ func (c *call) findExpression(run *findRun, args []word) {
 			}
 		}
 	}
+}
+
+// execCommand gives the words of -exec up to its ";" or "{} +", and reports whether it may have such an end.
+func execCommand(args []word) (command []word, terminated bool) {
+	for i, arg := range args {
+		if arg.text == ";" || arg.text == "+" && i > 0 && args[i-1].text == "{}" {
+			return args[:i], true
+		}
+	}
+	return args, slices.ContainsFunc(args, mayTerminate)
 }
 
 // mayTerminate reports whether some find could take w for the end of -exec. BusyBox's and BSD's are laxer than GNU's.
