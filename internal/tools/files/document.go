@@ -95,7 +95,7 @@ func (d *document) apply(edits []edit) (string, error) {
 	var out strings.Builder
 	out.Grow(size)
 	c := cursor{document: d, inRaw: d.start()}
-	done, lineEnd := 0, -1
+	done, lineEnd, ending := 0, -1, ""
 	var kept []span // the secrets in out
 	secrets := d.secrets
 	copyUpTo := func(end int) {
@@ -111,9 +111,10 @@ func (d *document) apply(edits []edit) (string, error) {
 		end := c.advance(e.end)
 		if lineEnd < start {
 			lineEnd = endOfLine(d.raw, start)
+			ending = d.endingAt(lineEnd) // once a line, as it may search the whole file
 		}
 		copyUpTo(start)
-		written := withEndings(texts[i].text, d.raw[start:end], d.endingAt(lineEnd))
+		written := withEndings(texts[i].text, d.raw[start:end], ending)
 		kept = append(kept, texts[i].secretsIn(written, out.Len())...)
 		out.WriteString(written)
 		done = end

@@ -242,3 +242,21 @@ func replayDiff(file, diff string) (result string) {
 	}
 	return result + strings.Join(lines[done:], "")
 }
+
+// BenchmarkReplaceAllInOneLine is for minified files. The time must grow with the size, not with its square.
+func BenchmarkReplaceAllInOneLine(b *testing.B) {
+	for _, n := range []int{10_000, 100_000} {
+		d, text := newDocument(redact.New(func() []string { return nil }), strings.Repeat(`{"id":1,"name":"abc"},`, n)), "key"
+		b.Run(strconv.Itoa(n), func(b *testing.B) {
+			for b.Loop() {
+				edits, _, err := patchArguments{Old: "id", New: &text, ReplaceAll: true}.replacements(d, true)
+				if err == nil {
+					_, err = d.apply(edits)
+				}
+				if err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
