@@ -24,7 +24,7 @@ type cronReply struct {
 // serveCron makes this daemon the one that keeps the jobs.
 func (d *daemon) serveCron() {
 	d.cron = cron.New(cron.Options{
-		DB: d.db, Queue: d.gateway.Tasks(), Home: d.home, Redact: d.redactor.Values, Trail: d.trail, Log: d.log,
+		DB: d.db, Queue: d.gateway.Tasks(), Home: d.home, HasSkill: d.toolbox.skills.Has, Redact: d.redactor.Values, Trail: d.trail, Log: d.log,
 		Settings: func() cron.Settings { return cron.Settings(d.config.Current().Cron) },
 	})
 	d.gateway.Serve(task.Cron, d.cron)

@@ -49,9 +49,11 @@ func TestCronCommandsWithAndWithoutADaemon(t *testing.T) {
 	contains(t, b.Run("cron", "list"), "jobs.json: 1", "aaaaaaaaaaaa [paused] Old")
 	contains(t, b.Run("cron", "create", "weekdays at 9am", "say: first\x1b[2J", "--name", "news", "--deliver", "telegram:100"), "09:00:00 JST", "not running", "<U+001B>")
 	contains(t, b.Run("cron", "edit", "news", "--prompt", "say: second"), "say: second")
+	b.homeFile("skills/digest/SKILL.md", "---\ndescription: Sums up.\n---\nBe brief.")
+	contains(t, b.Run("cron", "edit", "Old", "--skill", "digest"), "Skills: digest")
 	b.Run("cron", "pause", "news")
 	b.Run("cron", "run", "news")
-	for args, want := range map[string]int{"create|0 0 30 2 *|x": 1, "create|in 1h|x|--deliver|slack": 1, "create|in|1h|x": 2, "pause": 2, "remove|../x": 1} {
+	for args, want := range map[string]int{"create|0 0 30 2 *|x": 1, "create|in 1h|x|--deliver|slack": 1, "create|in 1h|x|--skill|none": 1, "create|in|1h|x": 2, "pause": 2, "remove|../x": 1} {
 		if output, code := b.Try("", append([]string{"cron"}, strings.Split(args, "|")...)...); code != want {
 			t.Errorf("%s: exit %d, want %d: %s", args, code, want, output)
 		}

@@ -41,6 +41,11 @@ func (s *Scheduler) edit(tx *store.Tx, a Actor, j *Job, r Request, now time.Time
 			return err
 		}
 	}
+	if r.Skills != nil {
+		if i := slices.IndexFunc(j.Skills, func(name string) bool { return !s.HasSkill(name) }); i >= 0 {
+			return fmt.Errorf("there is no skill %.64q, so every run would fail; choose one from the list of skills", j.Skills[i])
+		}
+	}
 	if r.ContextFrom == nil {
 		return nil
 	}

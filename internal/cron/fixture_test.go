@@ -88,6 +88,7 @@ func (r *rig) locked(f func()) {
 func (r *rig) start() {
 	r.Scheduler = New(Options{
 		DB: r.db.DB, Queue: r, Home: r.home, Trail: &audit.Trail{}, Log: slog.New(slog.DiscardHandler),
+		HasSkill: func(string) bool { return true },
 		Redact:   strings.NewReplacer("SECRET", "***").Replace,
 		Settings: func() (s Settings) { r.locked(func() { s = r.settings }); return s },
 	})

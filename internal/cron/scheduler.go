@@ -41,6 +41,7 @@ type Options struct {
 	// Home holds scripts/ and cron/.
 	Home     string
 	Settings func() Settings
+	HasSkill func(name string) bool
 	// Redact masks the gateway's secrets in what is stored.
 	Redact func(string) string
 	Trail  *audit.Trail
