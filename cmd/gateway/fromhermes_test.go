@@ -103,6 +103,7 @@ func TestTheRevokedAreNeverImportedAgain(t *testing.T) {
 	b := hermesBot(t)
 	b.Run("pairing", "revoke", "telegram", "102") // before the first start
 	b.Append("pairing/discord-approved.json", `{"7": {"user_name": "Late"`)
+	contains(t, b.Run("pairing", "list"), "pairing/discord-approved.json: nobody is taken from it")
 	b.Start()
 	contains(t, b.Console(), "pairing/discord-approved.json: nobody is taken from it: line 1")
 	b.Run("pairing", "revoke", "telegram", "101")

@@ -30,6 +30,8 @@ const (
 type pairings struct {
 	Pending  []pairing.Request `json:"pending"`
 	Approved []pairing.Grant   `json:"approved"`
+	// Problems are those of Hermes Agent's files, which explain who is missing.
+	Problems []string `json:"problems,omitempty"`
 }
 
 // A target is whom a pairing command is about.
@@ -92,6 +94,7 @@ func listPairings(asJSON bool) error {
 	case asJSON:
 		return printJSON(all)
 	}
+	printNotes(all.Problems)
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	if len(all.Pending) == 0 {
 		fmt.Fprintln(w, "No requests are waiting.")
@@ -131,6 +134,7 @@ func approvePairing(t target) error {
 
 func (a admin) list(none) (all pairings, err error) {
 	err = a.db.View(func(tx *store.Tx) { all = pairings{Pending: pairing.Pending(tx), Approved: pairing.Approved(tx)} })
+	_, all.Problems = a.hermesApproved()
 	return all, err
 }
 
