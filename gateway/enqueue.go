@@ -37,7 +37,7 @@ func (g *Gateway) enqueue(tx *store.Tx, in incoming, item queue.Item) {
 	item.Chat, item.From, item.Attachments = in.Chat, in.From, in.Attachments
 	g.push(tx, item)
 	if r, waiting := waitingRequest(tx, conversation); waiting {
-		g.reply(tx, in, fmt.Sprintf("That is not an answer to request #%d, which is still waiting. Send just yes or no, /approve or /deny, or /stop to cancel it. "+
+		g.reply(tx, in, fmt.Sprintf("That is not an answer to request #%d, which is still waiting. Send /approve %[1]d or /deny %[1]d, or /stop to cancel it. "+
 			"I will take up your message after that.", r.ID))
 	}
 }

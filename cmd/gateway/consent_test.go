@@ -26,7 +26,7 @@ func TestReplyWords(t *testing.T) {
 func TestOnlyAPlainAnswerCounts(t *testing.T) {
 	b := startBot(t, "")
 	prompt := b.ask(alice, "run: rm -rf build", question)
-	b.ask(alice, "yes, but check first", "not an answer")
+	contains(t, b.ask(alice, "yes, but check first", "not an answer").Text, "/approve 1 or /deny 1") // these work where a bare word is in doubt
 	b.ask(alice, "/approve please", "answered nothing")
 	b.ask(alice, "/approve always", "Only an owner")
 	b.ask(owner, "yes", "ack yes") // another chat

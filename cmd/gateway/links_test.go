@@ -53,6 +53,9 @@ func TestAFileThatIsTooLargeIsToldOf(t *testing.T) {
 	contains(t, b.ask(alice, "say: MEDIA:big", "was not sent").Text, "MB that telegram takes")
 	b.ask(alice, "and now", "ack and now")
 	contains(t, b.lastRequest().Body, "big was not sent")
+	if text := b.ask(alice, "say: MEDIA:"+b.Home+"/gateway.db", "was not sent").Text; strings.HasSuffix(text, "..") {
+		t.Errorf("the refusal is %q", text)
+	}
 }
 
 func TestWhatsAppHasOneHistoryForAPersonAndNoWordForOthers(t *testing.T) {

@@ -48,7 +48,7 @@ func (r *run) present(message *llm.Message, c tools.Caller) (a answer) {
 			err = r.attach(c, path)
 		}
 		if err != nil {
-			notice := fmt.Sprintf("The file %s was not sent: %v.", path, err)
+			notice := fmt.Sprintf("The file %s was not sent: %s.", path, strings.TrimSuffix(err.Error(), "."))
 			a.remarks += "\n⚠️ " + notice
 			message.Text += "\n[Gateway: " + notice + "]"
 		}

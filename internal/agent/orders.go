@@ -147,7 +147,7 @@ func (r *run) compress(ctx context.Context, role authz.Role) string {
 	case errors.Is(err, errNothingToSummarise):
 		return "This conversation is too short to summarise."
 	case err != nil:
-		return "I could not summarise it, so nothing has changed. " + forOwners(role, r.Redactor.Output(err.Error()), "")
+		return "I could not summarise it, so nothing has changed" + forOwners(role, ": "+r.Redactor.Output(err.Error()), ".")
 	}
 	return fmt.Sprintf("I have summarised %d messages: from about %d tokens to %d.", n, before/llm.BytesPerToken, llm.Size(r.messages...)/llm.BytesPerToken)
 }
