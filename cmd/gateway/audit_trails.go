@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -21,8 +20,6 @@ const (
 	pageOp   = control.Op[audit.Selection, audit.Page]("audit records")
 	verifyOp = control.Op[audit.Pin, audit.Report]("audit verify")
 	adoptOp  = control.Op[[]audit.Event, none]("audit adopt")
-
-	chatDatabaseName = "chat.db"
 )
 
 type auditQuery struct {
@@ -83,14 +80,10 @@ func openTrails() (trailSources, error) {
 	if err != nil {
 		return nil, err
 	}
-	chats, _ := os.ReadDir(filepath.Join(home, "chat")) // missing until the first
-	for _, chat := range chats {
-		if !chat.IsDir() {
-			continue
-		}
-		db, unread := store.OpenCopy(filepath.Join(home, "chat", chat.Name(), chatDatabaseName))
+	for _, id := range chatsIn(home) {
+		db, unread := store.OpenCopy(filepath.Join(home, chatFolder(id), chatDatabaseName))
 		if unread == nil {
-			trails = append(trails, trailSource{chat.Name(), db})
+			trails = append(trails, trailSource{id, db})
 		} else if !errors.Is(unread, fs.ErrNotExist) {
 			err = errors.Join(err, fmt.Errorf("a terminal chat was left out: %w", unread))
 		}

@@ -85,25 +85,13 @@ func makeBackup(output string) error {
 
 // writeArchive has write fill a private file, which gets its name only once it is whole.
 func writeArchive(home, work, output string, write func(io.Writer) error) (path string, err error) {
-	folder, name := filepath.Join(home, backup.Folder), "hermes-"+time.Now().Format("20060102-150405.000")+".tar.gz"
-	path, try := filepath.Join(folder, name), func(do func() error) error { return do() }
+	name := "hermes-" + time.Now().Format("20060102-150405.000") + ".tar.gz"
+	path, try := filepath.Join(home, backup.Folder, name), func(do func() error) error { return do() }
 	if output != "" {
-		var info os.FileInfo
-		try = orAsRoot
-		if path = output; try(func() (err error) { info, err = os.Stat(output); return err }) == nil {
-			if !info.IsDir() {
-				return "", fmt.Errorf("%s exists; choose another name, or remove it", output)
-			}
-			path = filepath.Join(output, name)
-		} else if strings.HasSuffix(output, "/") {
-			return "", fmt.Errorf("there is no folder %s; make or mount it first", output)
-		}
-		if path, err = filepath.Abs(path); err != nil {
+		if path, err = chosenArchive(home, output, name); err != nil {
 			return "", err
 		}
-		if work = filepath.Dir(path); within(work, home) && !within(work, folder) {
-			return "", fmt.Errorf("an archive in the home belongs in %s, which no command can read", folder)
-		}
+		work, try = filepath.Dir(path), orAsRoot
 	}
 	var file *renameio.PendingFile
 	err = try(func() (err error) {
@@ -122,6 +110,28 @@ func writeArchive(home, work, output string, write func(io.Writer) error) (path 
 	return path, try(func() error { return durable.SyncFolder(filepath.Dir(path)) })
 }
 
+// chosenArchive gives the path that --output means: a new file, or name in a folder.
+func chosenArchive(home, output, name string) (string, error) {
+	var info os.FileInfo
+	exists := orAsRoot(func() (err error) { info, err = os.Stat(output); return err }) == nil
+	switch {
+	case exists && !info.IsDir():
+		return "", fmt.Errorf("%s exists; choose another name, or remove it", output)
+	case exists:
+		output = filepath.Join(output, name)
+	case strings.HasSuffix(output, "/"):
+		return "", fmt.Errorf("there is no folder %s; make or mount it first", output)
+	}
+	path, err := filepath.Abs(output)
+	if err != nil {
+		return "", err
+	}
+	if dir, backups := filepath.Dir(path), filepath.Join(home, backup.Folder); within(dir, home) && !within(dir, backups) {
+		return "", fmt.Errorf("an archive in the home belongs in %s, which no command can read", backups)
+	}
+	return path, nil
+}
+
 func within(path, folder string) bool {
 	return pathguard.Within(pathguard.RealPath(path), pathguard.RealPath(folder))
 }
@@ -129,10 +139,9 @@ func within(path, folder string) bool {
 // databasesIn names a home's bbolt files, the gateway's first.
 func databasesIn(home string) []string {
 	names := []string{databaseName}
-	chats, _ := os.ReadDir(filepath.Join(home, "chat")) // missing until the first
-	for _, chat := range chats {
-		name := filepath.Join("chat", chat.Name(), chatDatabaseName)
-		if _, err := os.Lstat(filepath.Join(home, name)); err == nil && chat.IsDir() {
+	for _, id := range chatsIn(home) {
+		name := filepath.Join(chatFolder(id), chatDatabaseName)
+		if _, err := os.Lstat(filepath.Join(home, name)); err == nil {
 			names = append(names, name)
 		}
 	}

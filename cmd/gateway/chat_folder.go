@@ -13,6 +13,22 @@ import (
 	"github.com/hermesgw/hermes/platforms/terminal"
 )
 
+const chatDatabaseName = "chat.db"
+
+// chatFolder is relative to the home.
+func chatFolder(id string) string { return filepath.Join("chat", id) }
+
+// chatsIn gives the ids of a home's terminal chats.
+func chatsIn(home string) (ids []string) {
+	entries, _ := os.ReadDir(filepath.Join(home, chatFolder(""))) // missing until the first
+	for _, entry := range entries {
+		if entry.IsDir() {
+			ids = append(ids, entry.Name())
+		}
+	}
+	return ids
+}
+
 // A localChat is a terminal conversation with a database of its own, in HERMES_HOME/chat/ID.
 type localChat struct {
 	*app
@@ -77,7 +93,7 @@ func chatID(dir string) string {
 
 // lockFolder locks a chat's folder, unless another process has. The database's own lock would not cover its removal.
 func (c *localChat) lockFolder(id string) error {
-	folder := filepath.Join(c.home, "chat", id)
+	folder := filepath.Join(c.home, chatFolder(id))
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
