@@ -45,6 +45,13 @@ func shellOn(t testing.TB, h *host, home string, settings remote.Settings) sandb
 	return sandboxtest.Shell{TB: t, Backend: backend, Session: sandbox.Session{ID: "a", Owner: true}}
 }
 
+func TestATimeoutHoldsWithoutTheGateway(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, sandboxtest.Busybox(t, t.TempDir())+"/bin")
+	h.polled = true
+	shellOn(t, h, t.TempDir(), remote.Settings{}).ExpectTimeoutAfter(h.cut)
+}
+
 func TestAMachineRunsOnlyWhileItIsUsed(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, "/usr/bin")

@@ -21,6 +21,8 @@ const (
 	killedCode = 137
 	// killWithin is how long each step of ending a command may take.
 	killWithin = 20 * time.Second
+	// watchdogGrace is how long after its timeout the machine itself ends a command.
+	watchdogGrace = 5 * time.Second
 )
 
 // endAll defines a function that kills the processes whose environment has the mark $1, those
@@ -50,19 +52,27 @@ func EndAll(run string) string { return endAll + "end_all " + Quote(run+"-") + "
 
 // command runs a command as the leader of a session, whose number it prints first. It looks
 // for strays only among the processes that have started since, if those are few.
-// The blanks are: the check of the folder, where errors go, the environment, the program and the mark.
+// The blanks are: the check of the folder, where errors go, the environment, the program, the mark and the watchdog.
 const command = `exec 3>&1 4>&%[2]d 2>/dev/null
 %[1]s
 h_leader=$(read -r h_pid h_rest </proc/self/stat; echo $h_pid; echo $h_pid >&3
+  %[6]s
   %[3]s
   exec %[4]s >&3 2>&4 3>&- 4>&-)
 h_code=$? h_found= h_pid=0
+set -- $h_leader; h_leader=$1; kill $2
 read -r h_rest h_rest h_rest h_rest h_pid </proc/loadavg
 set --
 if [ $h_pid -lt $h_leader ] || [ $h_pid -gt $((h_leader + 50)) ]; then set -- /proc/[0-9]*/environ; h_pid=0; fi
 while [ $h_pid -gt $h_leader ]; do [ -e /proc/$h_pid ] && set -- "$@" /proc/$h_pid/environ; h_pid=$((h_pid - 1)); done
 if kill -0 -$h_leader || { [ $# != 0 ] && grep -sq HERMES_JOB=%[5]s "$@"; }; then end_all %[5]s $h_leader; fi
 finish "$h_code${h_found:+ strays}"`
+
+// watchdog keeps a timeout that the gateway no longer can, and prints its own number. An open
+// file of /proc is unreadable once its process has gone, so the leader's number is never a successor's.
+// The blanks are the seconds and the mark.
+const watchdog = `( (trap '' HUP; trap 'kill -KILL $!; exit' TERM; sleep %d & wait $! || exit
+    read -r h_alive h_rest <&5; end_all %s $h_alive) >/dev/null 3>&- 4>&- & echo $! ) 5</proc/$h_pid/stat`
 
 // Run implements sandbox.Runner. A job without a timeout runs until ctx ends.
 func (b *Backend) Run(ctx context.Context, job sandbox.Job) (result sandbox.Result, err error) {
@@ -173,11 +183,7 @@ func (l *launched) result(end outcome) (sandbox.Result, error) {
 		return sandbox.Result{}, end.err
 	case end.err != nil:
 		rest := "Whatever was left of it has been ended"
-		err := l.kill()
-		if err != nil { // the connection that it took may have dropped with the command's
-			err = l.kill()
-		}
-		if err != nil {
+		if l.kill() != nil {
 			rest = "It may still be running"
 		}
 		return sandbox.Result{}, fmt.Errorf("contact with the command was lost on %s (%w), so its outcome is unknown: "+
@@ -262,7 +268,11 @@ func (l *launched) script() string {
 	default:
 		program = "setsid " + program
 	}
-	return endAll + fmt.Sprintf(command, checks, errorsTo, l.environment(), program, l.mark)
+	watch := ""
+	if l.job.Timeout > 0 {
+		watch = fmt.Sprintf(watchdog, (l.job.Timeout+watchdogGrace)/time.Second, l.mark)
+	}
+	return endAll + fmt.Sprintf(command, checks, errorsTo, l.environment(), program, l.mark, watch)
 }
 
 // environment is a command of the shell's own, so no value shows in a list of processes.

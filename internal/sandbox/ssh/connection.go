@@ -25,7 +25,8 @@ func watch(client *ssh.Client) *connection {
 	return c
 }
 
-// open starts a session. NewSession alone waits forever if it is called just as the connection drops.
+// open starts a session. NewSession alone waits forever if it is called just as the connection drops:
+// the library closes its channels before it fails its writes.
 func (c *connection) open() (*ssh.Session, error) {
 	var session *ssh.Session
 	opened := make(chan error, 1)
@@ -49,8 +50,14 @@ func (c *connection) keepAlive() {
 			return
 		case <-time.After(keepAliveEvery):
 		}
-		giveUp := time.AfterFunc(keepAliveEvery, func() { c.Close() })
-		_, _, _ = c.SendRequest("keepalive@openssh.com", true, nil)
-		giveUp.Stop()
+		c.answers()
 	}
+}
+
+// answers probes the connection, and drops it if the answer is overdue.
+func (c *connection) answers() bool {
+	giveUp := time.AfterFunc(keepAliveEvery, func() { c.Close() })
+	defer giveUp.Stop()
+	_, _, err := c.SendRequest("keepalive@openssh.com", true, nil)
+	return err == nil
 }

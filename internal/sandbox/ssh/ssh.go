@@ -45,6 +45,8 @@ type Engine struct {
 	mu sync.Mutex
 	// clients holds one connection, and more while the server's MaxSessions is used up.
 	clients []*connection
+	// shaken says that one of them was lost since the last was made. What broke it may be about to break the rest.
+	shaken bool
 	// active holds the names of the machines that have not been stopped.
 	active map[string]bool
 }
@@ -116,7 +118,7 @@ func (s share) Stop(ctx context.Context) error {
 // Exec implements remote.Machine.
 func (e *Engine) Exec(ctx context.Context, script remote.Exec) (string, error) {
 	return remote.OverStreams(ctx, script, func(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) error {
-		session, err := e.session(ctx)
+		client, session, err := e.session(ctx)
 		if err != nil {
 			return err
 		}
@@ -124,36 +126,48 @@ func (e *Engine) Exec(ctx context.Context, script remote.Exec) (string, error) {
 		defer context.AfterFunc(ctx, func() { session.Close() })()
 		session.Stdin, session.Stdout, session.Stderr = stdin, stdout, stderr
 		err = session.Run("exec /bin/sh -c " + remote.Quote(remote.Bootstrap))
-		if errors.As(err, new(*ssh.ExitMissingError)) {
-			return errDropped
+		if err == nil || ctx.Err() != nil || client.answers() {
+			return err
 		}
-		return err
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.lose(client)
+		return errDropped
 	})
 }
 
-// session opens a channel on the first connection that has room for one.
-func (e *Engine) session(ctx context.Context) (*ssh.Session, error) {
+// session opens a channel on the newest connection that has room for one. After a loss it makes a new connection.
+func (e *Engine) session(ctx context.Context) (*connection, *ssh.Session, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, client := range slices.Clone(e.clients) {
+	for i := len(e.clients) - 1; i >= 0 && !e.shaken; i-- {
+		client := e.clients[i]
 		session, err := client.open()
 		if err == nil {
-			return session, nil
+			return client, session, nil
 		} else if !errors.As(err, new(*ssh.OpenChannelError)) {
-			client.Close()
-			e.clients = slices.DeleteFunc(e.clients, func(c *connection) bool { return c == client })
+			e.lose(client)
 		}
 	}
+	e.shaken = false
 	connected, err := e.connect(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	client := watch(connected)
 	session, err := client.open()
 	if err != nil {
 		client.Close()
-		return nil, fmt.Errorf("the host gives no shell: %w", err)
+		return nil, nil, fmt.Errorf("the host gives no shell: %w", err)
 	}
 	e.clients = append(e.clients, client)
-	return session, nil
+	return client, session, nil
+}
+
+// lose forgets a connection that has dropped. It needs e.mu.
+func (e *Engine) lose(client *connection) {
+	client.Close()
+	if i := slices.Index(e.clients, client); i >= 0 {
+		e.clients, e.shaken = slices.Delete(e.clients, i, i+1), true
+	}
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
@@ -137,15 +136,7 @@ func TestOneConnectionUntilItIsFull(t *testing.T) {
 	if first, _ := s.Must(sandbox.Job{Command: "echo $SSH_CONNECTION"}); first != "" {
 		s.Expect("echo $SSH_CONNECTION", first)
 	}
-	var all sync.WaitGroup
-	for range 6 { // the server allows four sessions to a connection
-		all.Go(func() {
-			if _, result, err := s.Try(t.Context(), sandbox.Job{Command: "echo >>here; until [ $(wc -l <here) = 6 ]; do sleep 0.05; done"}); err != nil || result.ExitCode != 0 {
-				t.Errorf("got %+v and %v", result, err)
-			}
-		})
-	}
-	all.Wait()
+	crowd(s, 6)
 	assert.NoError(t, s.Backend.(*remote.Backend).Close())
 	if len(engine.clients) != 0 {
 		t.Error("a connection stays open")
@@ -157,7 +148,7 @@ func BenchmarkWarmCommand(b *testing.B) {
 	s, engine := open(b, sandboxtest.SSH(b), func(*Options) {})
 	s.Expect("true", "")
 	s.Compare(b, func() {
-		session, err := engine.session(b.Context())
+		_, session, err := engine.session(b.Context())
 		assert.NoError(b, err)
 		assert.NoError(b, session.Run("true"))
 	})
