@@ -69,7 +69,7 @@ func cronCommand() *cobra.Command {
 		cronAction("run JOB", "Run a job now, outside its schedule"),
 		cronAction("remove JOB", "Delete a job and its output", "rm", "delete"),
 		cronAction("status", "Say whether jobs are running, and what is next"),
-		unsupportedCommand("tick", "the running gateway keeps the time; `hermes cron run JOB` runs one now"),
+		tickCommand(),
 	)
 }
 

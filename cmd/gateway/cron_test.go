@@ -71,6 +71,23 @@ func TestCronCommandsWithAndWithoutADaemon(t *testing.T) {
 	}
 }
 
+func TestCronTickRunsWhatIsDueOnceAndHearsNobody(t *testing.T) {
+	b := newBot(t)
+	b.Run("cron", "create", "every 1h", "say: not due", "--deliver", "telegram:100")
+	b.Run("cron", "create", "in 1s", "run: echo due", "--deliver", "telegram:100")
+	b.telegram.Say(owner, "for the gateway")
+	time.Sleep(time.Second)
+	if output := b.Run("cron", "tick") + b.Run("cron", "tick"); output != "" {
+		t.Errorf("it printed %s", output)
+	}
+	b.expect(owner, "", 1)
+	b.expect(owner, "result:\ndue", 1)
+	b.after(func() { b.Start() }, owner, "ack for the gateway")
+	b.Run("cron", "tick")
+	b.settle()
+	b.expect(owner, "", 2)
+}
+
 func TestCronInChat(t *testing.T) {
 	b := startBot(t, "platform_toolsets:\n  cron: [terminal, cronjob]\n")
 	b.call(llm.Call{Name: "cronjob", Arguments: `{"action":"create","schedule":"in 1s","prompt":"run: echo MARKER; cat ` + b.Home + `/gateway.token"}`})

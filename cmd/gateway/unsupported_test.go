@@ -15,7 +15,7 @@ func TestWhatHermesAgentHasAndWeLackNamesItsAlternative(t *testing.T) {
 		b.ask(alice, "/"+name+" x", "This gateway has no /"+name+". ")
 	}
 	b.ask(alice, "/queue and then this", "ack and then this")
-	for _, args := range []string{"model", "mcp list --json", "sessions list", "cron tick"} {
+	for _, args := range []string{"model", "mcp list --json", "sessions list"} {
 		b.refused("is not supported: ", strings.Fields(args)...)
 	}
 	contains(t, b.Run("config", "migrate"), "session_reset: a conversation goes on until /new")

@@ -83,6 +83,15 @@ func (s *Scheduler) Start(ctx context.Context) error {
 	})
 }
 
+// Tick submits the runs that are due, in place of Start.
+func (s *Scheduler) Tick(ctx context.Context) error {
+	for {
+		if wait, waiting, err := s.step(ctx); err != nil || !waiting || wait > 0 {
+			return err
+		}
+	}
+}
+
 // Close returns once no further run will be submitted.
 func (s *Scheduler) Close() {
 	s.mu.Lock()

@@ -1,0 +1,47 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hermesgw/hermes/gateway/queue"
+	"github.com/hermesgw/hermes/internal/clock"
+	"github.com/hermesgw/hermes/internal/store"
+)
+
+// Drain is Run for one source, without listening to any platform. It returns once the source's
+// tasks have ended and the outbox is empty, for which it waits as long as patience.
+func (g *Gateway) Drain(ctx context.Context, source string, patience time.Duration) error {
+	lanes := func(tx *store.Tx) []string {
+		return slices.DeleteFunc(queue.Conversations(tx), func(name string) bool { return !strings.HasPrefix(name, source+"/") })
+	}
+	var unfinished []string
+	if err := errors.Join(g.DB.View(func(tx *store.Tx) { unfinished = lanes(tx) }), g.outbox.Resume()); err != nil {
+		return err
+	}
+	for _, lane := range unfinished {
+		g.wake(lane)
+	}
+	if err := g.await(ctx, func(tx *store.Tx) bool { return len(lanes(tx)) == 0 }); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, errors.New("some messages are not through yet; they stay queued for the next run"))
+	defer cancel()
+	return g.await(ctx, func(tx *store.Tx) bool { return queue.Unsent(tx) == 0 })
+}
+
+func (g *Gateway) await(ctx context.Context, done func(*store.Tx) bool) error {
+	const pause = 50 * time.Millisecond
+	for {
+		var isDone bool
+		if err := g.DB.View(func(tx *store.Tx) { isDone = done(tx) }); err != nil || isDone {
+			return err
+		}
+		if clock.Sleep(ctx, pause) != nil {
+			return context.Cause(ctx)
+		}
+	}
+}
