@@ -117,14 +117,16 @@ func (c *localChat) converse(ctx context.Context) error {
 		StopConfirming: func() error { return settings.StopConfirming("quit") },
 		Order:          func() { c.deleted = true },
 	}
-	if terminal.Interactive(options.In, options.Out) {
+	interactive := terminal.Interactive(options.In, options.Out)
+	if interactive {
 		c.greet()
 	}
 	if c.temporary {
 		terminal.Warn(os.Stderr, "Another chat is open in this directory, so this one is temporary: it starts empty and is erased at its end.")
 	}
 	defer c.installOnDemand()()
-	d, err := c.start(daemonRole{Adapters: []platforms.Adapter{terminal.New(options)}, Origin: approval.Chat})
+	var unanswered atomic.Bool
+	d, err := c.start(daemonRole{Adapters: []platforms.Adapter{terminal.New(options)}, Origin: approval.Chat, TurnFailed: func() { unanswered.Store(true) }})
 	if err != nil {
 		return err
 	}
@@ -134,6 +136,9 @@ func (c *localChat) converse(ctx context.Context) error {
 	err = d.run(ctx)
 	cancel()
 	watcher.Wait()
+	if err == nil && unanswered.Load() && !interactive { // a script sees only the exit code
+		err = errors.New("the model did not answer every message")
+	}
 	return errors.Join(err, failure)
 }
 

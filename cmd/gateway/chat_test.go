@@ -370,4 +370,8 @@ func TestPipedChat(t *testing.T) {
 	if output, code := g.Try(strings.Repeat("x", 5<<20)); code != 1 || !strings.Contains(output, "4 MiB") {
 		t.Errorf("an endless line gave exit code %d and\n%.300s", code, output)
 	}
+	g.Env = append(g.Env, "OPENAI_BASE_URL=", "OPENAI_API_KEY=")
+	if output, code := g.Try("hello\n!echo went on\n"); code != 1 || !strings.Contains(output, "went on") {
+		t.Errorf("a failed turn gave exit code %d and\n%s", code, output)
+	}
 }
