@@ -133,6 +133,9 @@ func TestALinkIsConnectedOnlyWhileItProvesItself(t *testing.T) {
 		expectState(t, g, "deaf", time.Minute, Connected)
 		expectState(t, g, "deaf", 2*time.Second, Degraded)
 		expectState(t, g, "quiet", time.Hour, Connected)
+		if age := time.Since(g.links["deaf"].status().LastPoll); age != time.Hour+61*time.Second {
+			t.Errorf("the last completed poll is given as %v ago", age)
+		}
 		if n := quiet.runs.Load(); n != 1 {
 			t.Errorf("a healthy link was started %d times", n)
 		}
