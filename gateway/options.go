@@ -35,6 +35,8 @@ type Options struct {
 	Expelled func(tx *store.Tx, platform, user string, conversations []string)
 	// Restart has the daemon stop and start again, or says why it cannot.
 	Restart func() error
+	// Tidy, if set, is called once a day with the Retention, unless that is 0.
+	Tidy func(ctx context.Context, days int)
 	// Notice, if set, gives what each owner is told with their first message of a run.
 	Notice func(context.Context) string
 }

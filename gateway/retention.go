@@ -72,6 +72,9 @@ func (g *Gateway) sweep(ctx context.Context) error {
 			return err
 		}
 	}
+	if g.Tidy != nil && keep > 0 {
+		g.Tidy(ctx, keep)
+	}
 	return g.DB.Update(func(tx *store.Tx) {
 		calendars.Put(tx, onlyCalendar, calendar{Day: today.Day + 1, Since: time.Now()})
 		g.Budgets.Prune(tx)

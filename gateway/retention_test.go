@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"log/slog"
 	"slices"
 	"testing"
@@ -32,6 +33,8 @@ func TestRetentionCountsTheDaysOnWhichTheGatewayRan(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		tidied := 0
+		g.Tidy = func(_ context.Context, days int) { tidied += days }
 		after := func(pause time.Duration, speaks string, want ...string) {
 			t.Helper()
 			time.Sleep(pause)
@@ -57,6 +60,9 @@ func TestRetentionCountsTheDaysOnWhichTheGatewayRan(t *testing.T) {
 		g.Settings = plainSettings{keepDays: 0}
 		for range 5 {
 			after(day, "other", "quiet")
+		}
+		if tidied != 5*3 {
+			t.Errorf("Tidy got %d days in all, want 3 on each of 5 days", tidied)
 		}
 	})
 }

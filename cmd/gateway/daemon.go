@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/hermesgw/hermes/approval"
 	"github.com/hermesgw/hermes/gateway"
@@ -14,6 +15,7 @@ import (
 	"github.com/hermesgw/hermes/internal/config"
 	"github.com/hermesgw/hermes/internal/cron"
 	"github.com/hermesgw/hermes/internal/netguard"
+	"github.com/hermesgw/hermes/internal/sandbox"
 	"github.com/hermesgw/hermes/internal/store"
 	"github.com/hermesgw/hermes/internal/undo"
 	"github.com/hermesgw/hermes/platforms"
@@ -78,7 +80,7 @@ func newDaemon(a *app, db *store.DB, role daemonRole) (d *daemon, err error) {
 		Agent:      agentShim{d.newAgent(), role.Origin, &d.tally},
 		Settings:   liveSettings{a.config},
 		Authorizer: a.authorizer(db), Budgets: a.budgets(), Trail: a.trail, Log: a.log, Redact: a.redactor.Values,
-		Setup: d.setup, Expelled: d.expel, Restart: d.askRestart,
+		Setup: d.setup, Expelled: d.expel, Restart: d.askRestart, Tidy: d.tidy,
 	})
 	return d, err
 }
@@ -89,6 +91,14 @@ func (d *daemon) expel(tx *store.Tx, platform, user string, conversations []stri
 	}
 	if d.cron != nil {
 		d.cron.Expel(tx, platform, user)
+	}
+}
+
+// tidy frees the temporary folders that have long been idle, with the tools' caches in them. Workspaces hold people's files, and stay.
+func (d *daemon) tidy(ctx context.Context, days int) {
+	const century = 36500 // a date further back could overflow
+	if err := sandbox.EmptyStale(ctx, filepath.Join(d.home, "scratch"), time.Now().AddDate(0, 0, -min(days, century))); err != nil && ctx.Err() == nil {
+		d.log.Warn("cannot empty an idle temporary folder under scratch/") // the error may name a person's file
 	}
 }
 
