@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -18,8 +17,11 @@ import (
 func (x *exam) checkSecrets(context.Context) []finding {
 	all := checkModes(x.home, x.fix)
 	text, _ := os.ReadFile(filepath.Join(x.home, "config.yaml")) // there may be none
-	if slices.ContainsFunc(x.settings.Secrets, func(secret string) bool { return bytes.Contains(text, []byte(secret)) }) {
-		all = append(all, warned("config.yaml holds a secret, and is a file that people share.", "Move it to .env as NAME=value, and write ${NAME} in its place."))
+	for _, secret := range x.settings.Secrets {
+		if before, _, found := bytes.Cut(text, []byte(secret)); found {
+			all = append(all, warned(fmt.Sprintf("config.yaml holds a secret on line %d, and is a file that people share.", 1+bytes.Count(before, []byte("\n"))),
+				"Move it to .env as NAME=value, and write ${NAME} in its place."))
+		}
 	}
 	return orPassed(all, "Other users can neither read the keys nor change the settings.")
 }

@@ -89,7 +89,7 @@ func TestDoctorOnANeglectedHome(t *testing.T) {
 		"THE SANDBOX IS OFF for owners: a probe could read a secret in the gateway's home, create a file there, read .env, read gateway.db, write .env, write config.yaml",
 		"ok sandbox: As a member's", "warning allowlist", "warning commands", "warning cwd", "errors: 1.",
 		`last week: 1. The latest was from ann@people.example reason="DMARC failed"`,
-		".env has mode 0644", "config.yaml has mode 0666", "config.yaml holds a secret", "!made-up-")
+		".env has mode 0644", "config.yaml has mode 0666", "config.yaml holds a secret on line 10", "!made-up-")
 	if modeOf(t, dotenv) != 0o644 || homeFile(b.Gateway, "config.yaml") != settings {
 		t.Fatal("doctor changed a file unasked")
 	}

@@ -68,7 +68,7 @@ func (l *loader) collectFromYAML(e *entry, own, guess bool) {
 	for _, child := range e.children {
 		l.collectFromYAML(child, own, strings.HasSuffix(e.name, "headers") || e.name == "env")
 	}
-	if e.value.Kind != yaml.ScalarNode || isBlank(e.value) {
+	if e.value.Kind != yaml.ScalarNode || isBlank(e.value) || e.path == "voice.record_key" { // Hermes writes ctrl+b there
 		return
 	}
 	value, err := l.expand(e.value.Value)

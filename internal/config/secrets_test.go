@@ -53,6 +53,10 @@ security: {redact_secrets: true}
 	}
 }
 
+func TestAKeyOfTheKeyboardIsNoSecret(t *testing.T) {
+	equal(t, setup{yaml: "voice: {record_key: ctrl+b, api_key: made-up}"}.load(t).Secrets, []string{"made-up"})
+}
+
 func TestChildEnvironment(t *testing.T) {
 	s := setup{
 		env: `KEPT=1 GITHUB_TOKEN=users-own OPENAI_API_KEY=sk-openai COPY=x-sk-openai-x LAB=lab-secret DISCORD_BOT_TOKEN=d
