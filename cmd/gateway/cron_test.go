@@ -114,7 +114,7 @@ func TestCronInChat(t *testing.T) {
 
 func TestCronScripts(t *testing.T) {
 	b := newBot(t)
-	b.homeFile("scripts/disk.sh", "echo 'disk is full'\n")
+	b.homeFile("scripts/disk.sh", "\ufeffif true; then\r\necho 'disk is full'\r\nfi\r\n")
 	b.homeFile("scripts/broken.sh", "echo no disk; exit 3\n")
 	b.Start()
 	b.Run("cron", "create", "in 1s", "--script", "disk.sh", "--no-agent", "--deliver", "telegram:101")

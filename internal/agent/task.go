@@ -57,25 +57,28 @@ func (r *run) stageScript(c tools.Caller) (string, error) {
 	if !c.Role.May(authz.RunDirectly) || r.Settings().NoShell != "" {
 		return "", errors.New(cmp.Or(r.Settings().NoShell, "only an owner's job can run a script"))
 	}
-	script, err := os.Open(r.Task.Script)
+	script, err := os.ReadFile(r.Task.Script)
 	if err != nil {
 		return "", fmt.Errorf("cannot read the script: %w", err)
 	}
-	defer script.Close()
+	interpreter, text := "python3 ", string(script)
+	if kind := strings.ToLower(filepath.Ext(r.Task.Script)); kind == ".sh" || kind == ".bash" {
+		// Unlike Python, bash fails on a byte order mark and on CRLF.
+		interpreter, text = "bash ", strings.TrimPrefix(text, "\ufeff")
+		if first, _, _ := strings.Cut(text, "\n"); strings.HasSuffix(first, "\r") {
+			text = strings.ReplaceAll(text, "\r\n", "\n")
+		}
+	}
 	files, err := r.Files.Files(c.Session)
 	if err != nil {
 		return "", err
 	}
 	path, err := files.Keep("script-"+safeName(r.Task.Lane+"-"+filepath.Base(r.Task.Script)), func(w io.Writer) error {
-		_, err := io.Copy(w, script)
+		_, err := io.WriteString(w, text)
 		return err
 	})
 	if err != nil {
 		return "", err
-	}
-	interpreter := "python3 "
-	if kind := strings.ToLower(filepath.Ext(path)); kind == ".sh" || kind == ".bash" {
-		interpreter = "bash "
 	}
 	quoted, err := syntax.Quote(path, syntax.LangBash)
 	return interpreter + quoted, err
