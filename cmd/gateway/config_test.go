@@ -105,6 +105,7 @@ func TestCompletion(t *testing.T) {
 	g := hermestest.New(t)
 	contains(t, g.Run("--version"), "hermes version ")
 	contains(t, g.Run("__complete", "config", "set", "approvals.mode", ""), "manual")
+	contains(t, g.Run("__complete", "config", "set", "terminal.backend", ""), "docker")
 	contains(t, g.Run("__complete", "send", "--to", "dis"), "discord")
 	g.Env = append(g.Env, "PATH="+filepath.Dir(g.Command().Path)+":"+os.Getenv("PATH"))
 	// Each shell's own script asks the binary. The stand-ins are for what needs a line editor.

@@ -64,8 +64,8 @@ func (d *draft) backendTable() []*key {
 	b := &d.Terminal.Backend
 	return append([]*key{
 		// These two are separate keys so that neither can hide the other.
-		{names: names("terminal.backend"), field: text(&d.backend.inFile), def: "local"},
-		{names: names("TERMINAL_ENV"), field: text(&d.backend.inVariable), def: "local", rare: true},
+		{names: names("terminal.backend"), field: text(&d.backend.inFile).among(strings.Fields(backendNames)...), def: "local"},
+		{names: names("TERMINAL_ENV"), field: text(&d.backend.inVariable).among(strings.Fields(backendNames)...), def: "local", rare: true},
 		{names: terminalNames("lifetime_seconds"), field: seconds(&d.Terminal.Remote.Idle), def: "300", rare: true},
 		{names: terminalNames("container_cpu"), field: cores(&b.CPU), def: "1", rare: true},
 		{names: terminalNames("container_memory"), field: megabytes(&b.MemoryMB), def: "5120", rare: true},
