@@ -52,7 +52,7 @@ func (g *Gateway) answerByWord(tx *store.Tx, in incoming) bool {
 		return false
 	}
 	requests := answerable(tx, in, false)
-	putToSender := slices.ContainsFunc(requests, func(p posted) bool { return p.isCopy() || p.Asker.ID == in.From.ID })
+	putToSender := slices.ContainsFunc(requests, func(p posted) bool { return p.putTo(in) })
 	switch p, plain := plainlyMeant(tx, in, requests); {
 	case plain && putToSender && !otherwiseAsked(tx, in, p):
 		g.answer(tx, in, p, answer)
@@ -64,8 +64,14 @@ func (g *Gateway) answerByWord(tx *store.Tx, in incoming) bool {
 	return true
 }
 
+// putTo reports whether the prompt asks the message's sender, who may also see other people's.
+func (p posted) putTo(in incoming) bool { return p.isCopy() || p.Asker.ID == in.From.ID }
+
 func (g *Gateway) askWhich(tx *store.Tx, in incoming, requests []posted) {
 	lines := []string{"That answered nothing. Which request do you mean, if any?"}
+	if len(requests) == 1 && requests[0].putTo(in) {
+		lines[0] = "That answered nothing, as it could be meant for another question of the last ten minutes. Which request do you mean, if any?"
+	}
 	slices.SortFunc(requests, func(a, b posted) int { return cmp.Compare(a.ID, b.ID) })
 	for _, r := range requests {
 		lines = append(lines, fmt.Sprintf("/approve %d or /deny %[1]d, asked by %s", r.ID, nameOf(r.Asker)))

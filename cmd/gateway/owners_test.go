@@ -60,7 +60,7 @@ func TestAYesDoesNotLandOnThePromptThatTookItsPlace(t *testing.T) {
 	b.ask(alice, "/stop", "Stopped")
 	card := b.askOwners("mkdir d && rm -r d && echo swapped")
 	b.ask(owner, "yes", "Which request do you mean")
-	b.ask(owner, "/approve", "Which request do you mean")
+	contains(t, b.ask(owner, "/approve", "Which request do you mean").Text, "could be meant for another question")
 	b.expect(alice, "result:", 0)
 	b.after(func() { b.telegram.Reply(owner, card, "yes") }, alice, "result:\nswapped")
 }
