@@ -8,6 +8,7 @@ import (
 
 	"github.com/hermesgw/hermes/internal/hermestest"
 	"github.com/hermesgw/hermes/internal/llm"
+	"github.com/hermesgw/hermes/internal/llm/llmtest"
 )
 
 func TestOnePersonsDataNeverReachesAnother(t *testing.T) {
@@ -69,6 +70,29 @@ func TestSecretsStayOutOfEverything(t *testing.T) {
 	if strings.Contains(b.Console(), "private words") {
 		t.Error("the log holds message text")
 	}
+}
+
+func TestNoDraftShowsTheStartOfASecret(t *testing.T) {
+	b := newBot(t)
+	b.Append(".env", "MY_SERVICE_TOKEN=zq8-no-known-prefix-71\n")
+	b.Append("config.yaml", "streaming: {enabled: true, edit_interval: 0.05}\n")
+	b.Start()
+	steps := make(chan string)
+	b.Model.Script(func(llmtest.Request) llmtest.Response { return llmtest.Response{Steps: steps} })
+	b.after(func() {
+		b.telegram.Say(owner, "go on")
+		steps <- "It is zq8-no-kn"
+	}, owner, "▉")
+	steps <- "own-prefix-71 and "
+	b.telegram.WaitText(owner, " and ")
+	close(steps)
+	b.settle()
+	for _, r := range append(b.telegram.Requests("sendMessage"), b.telegram.Requests("editMessageText")...) {
+		if text := r.Params.Get("text"); strings.Contains(text, "zq8") {
+			t.Errorf("the chat was sent %q", text)
+		}
+	}
+	b.expect(owner, "It is [REDACTED] and", 1)
 }
 
 func TestBotsAreIgnoredAndCannotLoop(t *testing.T) {
