@@ -70,12 +70,12 @@ func (set nameSet) has(name string) bool {
 	return false
 }
 
-// isHermesPlatformKey reports whether e is a platform that we do not run, or a
+// isHermesPlatformKey reports whether a path is a platform that we do not run, or a
 // key that we lack of one that we do.
-func isHermesPlatformKey(e *entry) bool {
-	path := strings.TrimPrefix(strings.TrimPrefix(e.path, "gateway."), "platforms.")
+func isHermesPlatformKey(path string) bool {
+	path = strings.TrimPrefix(strings.TrimPrefix(path, "gateway."), "platforms.")
 	platform, _, _ := strings.Cut(path, ".")
-	return hasWord(otherPlatforms, path) || hasWord(ourPlatforms, platform) && hasWord(hermesPlatformKeys, e.name)
+	return hasWord(otherPlatforms, path) || hasWord(ourPlatforms, platform) && hasWord(hermesPlatformKeys, path[strings.LastIndexByte(path, '.')+1:])
 }
 
 // isHarmless reports whether ignoring a name loses nothing. A home channel's name and platform only describe it.

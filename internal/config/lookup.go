@@ -156,6 +156,9 @@ func (l *loader) unknown(name string) error {
 	if name == "" || len(name) > longest || looksRandom(name) || strings.ContainsAny(name, "= ") {
 		return errors.New("that is not a setting's name; `hermes config show` lists them") // it may be a misplaced secret
 	}
+	if name == "fallback_providers" {
+		return errors.New("fallback_providers is a list of models; write it with `hermes config edit`")
+	}
 	known := slices.Collect(maps.Keys(l.byName))
 	slices.Sort(known)
 	for _, other := range known {
@@ -169,8 +172,12 @@ func (l *loader) unknown(name string) error {
 	}
 	top, _, _ := strings.Cut(name, ".")
 	theirs := nameSet(strings.Fields(hermesKeys))
-	isTheirs := slices.Contains(l.Unsupported, name) || l.hermesVariables.has(name) || theirs.has(name)
-	if distance > 2 && isTheirs || theirs.has(top) && !slices.ContainsFunc(known, func(n string) bool { return strings.HasPrefix(n, top+".") }) {
+	isTheirs := slices.Contains(l.Unsupported, name) || l.hermesVariables.has(name) || theirs.has(name) || isHermesPlatformKey(name) || isHermesSection(name)
+	_, isSlip := l.nearVariable(name)
+	if !isVariable(name) {
+		isSlip = distance <= 2
+	}
+	if isTheirs && !isSlip || theirs.has(top) && !slices.ContainsFunc(known, func(n string) bool { return strings.HasPrefix(n, top+".") }) {
 		return fmt.Errorf("%s is a setting of Hermes Agent that has no effect here; see docs/from-hermes.md", name)
 	}
 	return fmt.Errorf("%s is not a setting; the nearest is %s", name, suggestion)

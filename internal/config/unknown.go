@@ -48,7 +48,7 @@ func (c *nameCheck) checkSection(section *entry) error {
 			if err := c.checkSection(e); err != nil {
 				return err
 			}
-		case c.hermesKeys.has(e.path) || isHermesPlatformKey(e):
+		case c.hermesKeys.has(e.path) || isHermesPlatformKey(e.path):
 			c.unsupported(e)
 		default:
 			c.reportUnknown(section, e)
