@@ -9,81 +9,53 @@ import (
 	"path/filepath"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/hermesgw/hermes/internal/stamp"
 )
 
-const (
-	// saveGrace is how long a file may stay missing or cut short before that
-	// is taken as meant, and not as an editor half way through saving.
-	saveGrace = 2 * time.Second
-	// clockTick exceeds the step of a file system's clock, unless that counts whole seconds.
-	clockTick = 50 * time.Millisecond
-)
-
-// A stamp is what stat says of a file; the zero stamp if it says nothing.
-type stamp struct {
-	inode   uint64
-	size    int64
-	changed int64 // Unix nanoseconds
-}
-
-// stampOf goes by the inode's change time, which unlike the modification time
-// also moves on chmod and cannot be set back.
-func stampOf(path string) stamp {
-	var st unix.Stat_t
-	if unix.Stat(path, &st) != nil {
-		return stamp{}
-	}
-	return stamp{inode: st.Ino, size: st.Size, changed: st.Ctim.Nano()}
-}
-
-func (s stamp) age(now time.Time) time.Duration { return now.Sub(time.Unix(0, s.changed)) }
+// saveGrace is how long a file may stay missing or cut short before that
+// is taken as meant, and not as an editor half way through saving.
+const saveGrace = 2 * time.Second
 
 // A file is the result of reading one. It is never changed.
 type file struct {
 	path  string
 	data  []byte
 	err   error
-	stamp stamp
-	// settled means that any further edit must change the stamp. Until then
-	// one could land in the same clock tick, so the contents are compared.
+	stamp stamp.Stamp
+	// Until the stamp has settled, the contents are compared.
 	settled bool
 	saving  bool // someone is writing it; data is from before that
 }
 
-func (f *file) isCurrent() bool { return f.settled && stampOf(f.path) == f.stamp }
+func (f *file) isCurrent() bool { return f.settled && stamp.Of(f.path) == f.stamp }
 
 func (f *file) sameContents(g *file) bool {
 	return bytes.Equal(f.data, g.data) && fmt.Sprint(f.err) == fmt.Sprint(g.err)
 }
 
 func readFile(path string, now time.Time) *file {
-	f := &file{path: path, stamp: stampOf(path)}
+	f := &file{path: path, stamp: stamp.Of(path)}
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && followLinks(path) != os.DevNull {
 		f.err = fmt.Errorf("%s is not a regular file", path)
 	} else {
 		f.data, f.err = os.ReadFile(path)
 	}
-	tick := clockTick
-	if f.stamp.changed%int64(time.Second) == 0 {
-		tick = 2 * time.Second
-	}
 	// An error such as "too many open files" may pass with no change to the file.
-	isLasting := f.err == nil || errors.Is(f.err, fs.ErrNotExist) && f.stamp == stamp{}
-	f.settled = isLasting && f.stamp.age(now) > tick
+	isLasting := f.err == nil || errors.Is(f.err, fs.ErrNotExist) && f.stamp == stamp.Stamp{}
+	f.settled = isLasting && f.stamp.Settled(now)
 	return f
 }
 
 // reread returns the file as it is now, unless it is in the middle of being saved.
 func (f *file) reread(now time.Time) *file {
 	next := readFile(f.path, now)
-	if f.isCutShortIn(next) && lastChange(next).age(now) > saveGrace {
+	if f.isCutShortIn(next) && sinceChange(next, now) > saveGrace {
 		// Truncation sets the size before the time, so look twice.
-		time.Sleep(2 * clockTick)
+		time.Sleep(2 * stamp.Tick)
 		next = readFile(f.path, now)
 	}
-	isTorn := stampOf(f.path) != next.stamp
-	if isTorn || f.isCutShortIn(next) && lastChange(next).age(now).Abs() <= saveGrace {
+	isTorn := stamp.Of(f.path) != next.stamp
+	if isTorn || f.isCutShortIn(next) && sinceChange(next, now).Abs() <= saveGrace {
 		return &file{path: f.path, data: f.data, err: f.err, saving: true}
 	}
 	return next
@@ -100,22 +72,19 @@ func (f *file) isCutShortIn(next *file) bool {
 		bytes.HasPrefix(f.data, next.data) && bytes.HasSuffix(f.data, newline) && !bytes.HasSuffix(next.data, newline)
 }
 
-// lastChange is the stamp of f or, if it is missing, of the folder that it left.
-func lastChange(f *file) stamp {
+// sinceChange is the age of f or, if it is missing, of the folder that it left.
+func sinceChange(f *file, now time.Time) time.Duration {
 	if f.err == nil {
-		return f.stamp
+		return f.stamp.Age(now)
 	}
-	latest := stamp{}
-	for _, path := range []string{f.path, followLinks(f.path)} {
+	ageOfFolder := func(path string) time.Duration {
 		dir := filepath.Dir(path)
-		for stampOf(dir) == (stamp{}) && dir != filepath.Dir(dir) {
+		for stamp.Of(dir) == (stamp.Stamp{}) && dir != filepath.Dir(dir) {
 			dir = filepath.Dir(dir)
 		}
-		if s := stampOf(dir); s.changed > latest.changed {
-			latest = s
-		}
+		return stamp.Of(dir).Age(now)
 	}
-	return latest
+	return min(ageOfFolder(f.path), ageOfFolder(followLinks(f.path)))
 }
 
 // followLinks returns where path leads, even if nothing is there yet.

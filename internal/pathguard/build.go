@@ -12,7 +12,6 @@ import (
 // A builder fills in a Policy. Later steps override earlier ones.
 type builder struct {
 	*Policy
-	disk resolver
 	// links lead to protected paths. Replacing one would change what is protected.
 	links []string
 	// limited are the paths that were to be read-only at most.
@@ -126,7 +125,7 @@ func (b *builder) ordinaryFolders() (folders []location, dotLinks []string) {
 	if parent(b.userHome) == "/" && b.userHome != "/root" {
 		return folders, nil // a service's "home" such as / or /var
 	}
-	for _, entry := range list(b.userHome) {
+	for _, entry := range b.disk.list(b.userHome) {
 		path, dot := child(b.userHome, entry.Name()), entry.Name()[0] == '.'
 		switch {
 		case dot && entry.Type()&fs.ModeSymlink != 0:
@@ -180,7 +179,7 @@ func (b *builder) hideGateway() {
 		b.gateway = append(b.gateway, b.hideWithLinks(home)...)
 		// Another profile, or a file of it, may be a link to a folder that commands can read.
 		profiles := child(home, "profiles")
-		for _, entry := range list(profiles) {
+		for _, entry := range b.disk.list(profiles) {
 			if profile := child(profiles, entry.Name()); b.disk.resolve(profile).kind == Folder {
 				b.gateway = append(b.gateway, b.hideWithLinks(profile)...)
 			}
@@ -259,7 +258,7 @@ func (b *builder) hideWithLinks(path string) []string {
 	if at.kind != Folder {
 		return hidden
 	}
-	for _, entry := range list(at.path) {
+	for _, entry := range b.disk.list(at.path) {
 		if entry.Type()&fs.ModeSymlink == 0 {
 			continue
 		}

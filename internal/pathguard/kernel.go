@@ -51,7 +51,7 @@ func (p *Policy) split(grants []Rule, rule Rule, above map[string]bool) []Rule {
 	if !above[rule.Path] {
 		return append(grants, rule)
 	}
-	for _, entry := range list(rule.Path) {
+	for _, entry := range p.disk.list(rule.Path) {
 		next := Rule{Path: child(rule.Path, entry.Name()), Access: rule.Access, Kind: File}
 		// A rule on a link would open its target.
 		if _, ruled := p.rules[next.Path]; ruled || entry.Type()&fs.ModeSymlink != 0 {

@@ -32,6 +32,8 @@ func (p *Policy) IsSecretLink(st *unix.Stat_t) bool {
 // findSecretInodes looks two levels into the secret folders, which is where keys and state lie.
 func (p *Policy) findSecretInodes() map[inode]bool {
 	found := map[inode]bool{}
+	// These hold only a folder for each conversation, and so grow without end.
+	workspaces, scratches := RealPath(parent(p.config.Workspace)), RealPath(parent(p.config.Scratch))
 	var add func(path string, depth int)
 	add = func(path string, depth int) {
 		var st unix.Stat_t
@@ -39,8 +41,11 @@ func (p *Policy) findSecretInodes() map[inode]bool {
 			return
 		}
 		found[inodeOf(&st)] = true
-		if depth > 0 && st.Mode&unix.S_IFMT == unix.S_IFDIR {
-			for _, entry := range list(path) {
+		if depth == 0 || st.Mode&unix.S_IFMT != unix.S_IFDIR || path == workspaces || path == scratches {
+			return
+		}
+		for _, entry := range list(path) {
+			if depth > 1 || !entry.IsDir() {
 				add(child(path, entry.Name()), depth-1)
 			}
 		}

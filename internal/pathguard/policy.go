@@ -79,6 +79,7 @@ type Policy struct {
 	Ignored []string
 
 	config   Config
+	disk     resolver
 	userHome string
 	rules    map[string]Rule
 	// gateway holds the gateway's own folders and files, credentials the user's and the system's.
@@ -88,10 +89,12 @@ type Policy struct {
 }
 
 // New builds the policy for one session.
-func New(c Config) *Policy {
-	p := &Policy{config: c, rules: map[string]Rule{}}
+func New(c Config) *Policy { return build(c, newResolver()) }
+
+func build(c Config, disk resolver) *Policy {
+	p := &Policy{config: c, disk: disk, rules: make(map[string]Rule, 128)}
 	p.secretInodes = sync.OnceValue(p.findSecretInodes)
-	b := builder{Policy: p, disk: newResolver()}
+	b := builder{Policy: p}
 	b.build()
 	return p
 }

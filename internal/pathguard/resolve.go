@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hermesgw/hermes/internal/stamp"
 )
 
 // maxLinks is the kernel's own limit on the links in one path.
@@ -18,9 +20,16 @@ type location struct {
 }
 
 // A resolver follows links. It remembers what it saw, as a policy's paths share most of their folders.
-type resolver struct{ kinds map[string]Kind }
+type resolver struct {
+	kinds map[string]Kind
+	lists map[string][]os.DirEntry
+	// stamps, if not nil, takes that of each folder before the first look into it.
+	stamps map[string]stamp.Stamp
+}
 
-func newResolver() resolver { return resolver{kinds: make(map[string]Kind, 128)} }
+func newResolver() resolver {
+	return resolver{kinds: map[string]Kind{}, lists: map[string][]os.DirEntry{}}
+}
 
 // RealPath resolves one absolute path.
 func RealPath(path string) string { return newResolver().resolve(path).path }
@@ -61,6 +70,7 @@ func (r resolver) kind(path string) Kind {
 	if seen {
 		return kind
 	}
+	r.enter(parent(path))
 	var st unix.Stat_t
 	switch err := unix.Lstat(path, &st); {
 	case err != nil:
@@ -74,6 +84,22 @@ func (r resolver) kind(path string) Kind {
 	}
 	r.kinds[path] = kind
 	return kind
+}
+
+func (r resolver) list(dir string) []os.DirEntry {
+	entries, seen := r.lists[dir]
+	if !seen {
+		r.enter(dir)
+		entries = list(dir)
+		r.lists[dir] = entries
+	}
+	return entries
+}
+
+func (r resolver) enter(dir string) {
+	if _, entered := r.stamps[dir]; !entered && r.stamps != nil {
+		r.stamps[dir] = stamp.Of(dir)
+	}
 }
 
 // list returns a folder's entries in no order, or none if it cannot be read.

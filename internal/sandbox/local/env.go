@@ -44,6 +44,9 @@ func (l *launch) environment(policy *pathguard.Policy) []string {
 	if env["PATH"] == "" {
 		env["PATH"] = "/usr/local/bin:/usr/bin:/bin"
 	}
+	if env["SHELL"] == "" { // or bash looks the account up, which may mean a directory server
+		env["SHELL"] = l.shell()
+	}
 	env["HOME"] = l.opts.Home
 	if l.tier != nil || !l.paths.Owner {
 		env["HOME"], env["TMPDIR"] = policy.Home, policy.Scratch

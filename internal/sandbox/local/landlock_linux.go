@@ -74,20 +74,28 @@ func (v abi) newRuleset() (ruleset, error) {
 
 func (r ruleset) Close() error { return unix.Close(r.fd) }
 
-func (r ruleset) fill(policy *pathguard.Policy, grants []pathguard.Rule, owner, namespaces bool) error {
+// grant adds a policy's grants.
+func (r ruleset) grant(policy *pathguard.Policy, grants []pathguard.Rule) error {
+	for _, grant := range grants {
+		rights := uint64(readRights)
+		if grant.Access == pathguard.Write {
+			rights = writeRights
+		}
+		if err := r.add(policy, grant.Path, rights); err != nil {
+			return fmt.Errorf("granting %s: %w", grant.Path, err)
+		}
+	}
+	return nil
+}
+
+// furnish adds the devices, sockets and facts about processes that a command needs beside its files.
+func (r ruleset) furnish(policy *pathguard.Policy, owner, namespaces bool) error {
 	var failure error
 	allow := func(rights uint64, paths ...string) {
 		for _, path := range paths {
 			if err := r.add(policy, path, rights); err != nil {
 				failure = fmt.Errorf("granting %s: %w", path, err)
 			}
-		}
-	}
-	for _, grant := range grants {
-		if grant.Access == pathguard.Write {
-			allow(writeRights, grant.Path)
-		} else {
-			allow(readRights, grant.Path)
 		}
 	}
 	allow(deviceRights, devices...)

@@ -32,6 +32,11 @@ type launch struct {
 	tier     *tier // nil if the command is not confined
 	network  network
 
+	// A spare has these.
+	forecast *pathguard.Forecast
+	laid     laidRules
+	mounts   mountWatch
+
 	pid      int
 	control  *net.UnixConn
 	attr     syscall.ProcAttr
@@ -145,8 +150,8 @@ func (l *launch) converse(control *net.UnixConn) (sandbox.Result, error) {
 }
 
 // instruct works out the spec while the trampoline boots, and sends it.
-func (l *launch) instruct(control io.Writer) error {
-	policy, err := l.policy(l.paths)
+func (l *launch) instruct(control *net.UnixConn) error {
+	policy, err := l.policy(l.paths, l.confirm)
 	if err != nil {
 		return err
 	}
@@ -167,15 +172,11 @@ func (l *launch) instruct(control io.Writer) error {
 
 // serveProxy serves the socket that listens in the command's network namespace.
 func (l *launch) serveProxy(rights []byte) error {
-	messages, err := syscall.ParseSocketControlMessage(rights)
-	if err != nil || len(messages) != 1 {
-		return errors.New("no socket came")
+	fd, err := trampoline.Descriptor(rights)
+	if err != nil {
+		return err
 	}
-	fds, err := syscall.ParseUnixRights(&messages[0])
-	if err != nil || len(fds) != 1 {
-		return errors.New("no socket came")
-	}
-	file := os.NewFile(uintptr(fds[0]), "proxy")
+	file := os.NewFile(uintptr(fd), "proxy")
 	defer file.Close()
 	listener, err := net.FileListener(file)
 	if err != nil {

@@ -162,7 +162,7 @@ func (b *Backend) Files(s sandbox.Session) (sandbox.Files, error) {
 
 // view is the session's policy, with relative paths starting at its Dir.
 func (b *Backend) view(s sandbox.Session) (*pathguard.Policy, error) {
-	policy, err := b.policy(b.config(s, b.opts.Settings()))
+	policy, err := b.policy(b.config(s, b.opts.Settings()), pathguard.New)
 	if err == nil && s.Dir != "" {
 		policy.Dir, err = policy.Locate(s.Dir)
 	}
@@ -212,12 +212,12 @@ func (b *Backend) config(s sandbox.Session, settings Settings) pathguard.Config 
 	}
 }
 
-// policy makes the session's folders if need be, and looks at the disk as it is now.
-func (b *Backend) policy(c pathguard.Config) (*pathguard.Policy, error) {
+// policy makes the session's folders if need be, and has build look at the disk as it is now.
+func (b *Backend) policy(c pathguard.Config, build func(pathguard.Config) *pathguard.Policy) (*pathguard.Policy, error) {
 	if err := errors.Join(ownFolder(c.Workspace), ownFolder(c.Scratch)); err != nil {
 		return nil, fmt.Errorf("preparing the workspace: %w", err)
 	}
-	policy := pathguard.New(c)
+	policy := build(c)
 	if c.Owner {
 		b.learnFolder(c, policy)
 	}

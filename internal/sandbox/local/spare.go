@@ -1,8 +1,12 @@
 package local
 
 import (
+	"maps"
+	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/hermesgw/hermes/internal/pathguard"
 )
 
 const (
@@ -11,8 +15,9 @@ const (
 	spareLife  = 5 * time.Second
 )
 
-// A spare is a trampoline that is started ahead, since commands come in runs. It knows nothing
-// of any conversation until it is sent a spec, and serves one command like any other.
+// A spare is a trampoline that is started ahead, since commands come in runs, with the rules that
+// all conversations of a role share. It knows nothing of any conversation until it is sent a spec,
+// and serves one command like any other.
 type spare struct {
 	mu      sync.Mutex
 	waiting *launch
@@ -33,7 +38,8 @@ func (s *spare) swap(l *launch) *launch {
 		return l
 	}
 	s.waiting = nil
-	if _, err := w.control.Write(nil); err != nil { // it has been killed
+	// It may have been killed, and its namespace is a copy of the mounts as they were.
+	if _, err := w.control.Write(nil); err != nil || w.mounts.changed() {
 		w.discard()
 		return l
 	}
@@ -51,7 +57,7 @@ func (s *spare) renew(like *launch) {
 	s.coming = true
 	l := &launch{Backend: like.Backend, tier: like.tier, network: like.network}
 	time.AfterFunc(spareDelay, func() {
-		err := l.start()
+		err := l.startAhead(like.paths)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.coming = false; err != nil {
@@ -61,6 +67,49 @@ func (s *spare) renew(like *launch) {
 		s.waiting = l
 		time.AfterFunc(spareLife, func() { s.dismiss(l) })
 	})
+}
+
+// startAhead readies a launch for any session with settings like these.
+func (l *launch) startAhead(like pathguard.Config) error {
+	l.mounts = watchMounts()
+	l.closers = append(l.closers, l.mounts)
+	like.Workspace, like.SessionFiles = filepath.Dir(like.Workspace), nil
+	like.Scratch = like.Workspace
+	l.forecast = pathguard.NewForecast(like)
+	if err := l.tier.lay(l); err != nil {
+		return err
+	}
+	return l.start()
+}
+
+// confirm gives the launch's policy, and drops the rules laid ahead if the disk has changed since.
+func (l *launch) confirm(c pathguard.Config) *pathguard.Policy {
+	if l.forecast == nil {
+		return pathguard.New(c)
+	}
+	policy, holds := l.forecast.Confirm(c)
+	if !holds {
+		l.laid = laidRules{}
+	}
+	return policy
+}
+
+// laidRules are a kernel's ruleset, and the grants that are in it.
+type laidRules struct {
+	fd     int
+	grants map[pathguard.Rule]bool
+}
+
+// lacking gives the grants that are still to be added. It reports false if the ruleset cannot
+// serve: there is none, or it grants something else, which cannot be taken back.
+func (r laidRules) lacking(grants []pathguard.Rule) (rest []pathguard.Rule, usable bool) {
+	surplus := maps.Clone(r.grants)
+	for _, grant := range grants {
+		if delete(surplus, grant); !r.grants[grant] {
+			rest = append(rest, grant)
+		}
+	}
+	return rest, r.grants != nil && len(surplus) == 0
 }
 
 // dismiss ends a spare that no command has taken.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hermesgw/hermes/internal/assert"
 	"github.com/hermesgw/hermes/internal/sandbox"
+	"github.com/hermesgw/hermes/internal/stamp"
 )
 
 func (w *world) awaitSpare() *launch {
@@ -49,6 +50,41 @@ func TestASpareTakesOnlyTheNextCommandsReach(t *testing.T) {
 				t.Fatal("a dismissed spare lives on")
 			}
 		}
+	})
+}
+
+// settledSpare waits for a spare that was started on a disk at rest.
+func (w *world) settledSpare(s sandbox.Session) *launch {
+	w.mustRun(s, "true")
+	w.spare.dismiss(w.awaitSpare())
+	time.Sleep(stamp.Tick)
+	w.mustRun(s, "true")
+	return w.awaitSpare()
+}
+
+func TestRulesLaidAheadFollowTheDiskAndTheSettings(t *testing.T) {
+	eachTier(t, false, func(t *testing.T, chosen *tier) {
+		w := newWorld(t, chosen, "home/.hermes")
+		w.settings.Network, w.settings.Write = "none", []string{w.path("project")}
+		w.write(w.path("home/.profile"), "old")
+		w.write(w.path("home/papers/a"), "")
+
+		w.settledSpare(owner)
+		w.write(w.path("home/.profile.new"), "new")
+		assert.NoError(t, os.Rename(w.path("home/.profile.new"), w.path("home/.profile")))
+		w.mustRun(owner, "grep -q new ~/.profile")
+
+		w.settledSpare(owner)
+		w.settings.Write = nil
+		w.mustRun(owner, "! touch "+w.path("project/a"))
+
+		w.settledSpare(owner)
+		w.mustRun(member, "! cat "+w.path("home/papers/a"))
+
+		w.settledSpare(owner)
+		assert.NoError(t, os.Rename(w.path("home/papers"), w.path("home/.ssh")))
+		assert.NoError(t, os.Mkdir(w.path("home/papers"), 0o700))
+		w.mustRun(owner, "! cat ~/.ssh/a && touch ~/papers/b")
 	})
 }
 

@@ -2,7 +2,6 @@ package local
 
 import (
 	"fmt"
-	"io"
 	"net"
 	"path/filepath"
 	"strings"
@@ -18,6 +17,9 @@ func tiers() ([]*tier, error) { return []*tier{{}}, nil }
 func (*tier) String() string        { return "Seatbelt" }
 func (*tier) canFilter() bool       { return true }
 func (*tier) canGrantSockets() bool { return true }
+
+// lay has nothing to do: a profile is made whole.
+func (*tier) lay(*launch) error { return nil }
 
 // baseProfile denies all but what any program needs. In a profile the last rule that matches wins.
 const baseProfile = `(version 1)
@@ -59,7 +61,7 @@ func (*tier) prepare(l *launch) error {
 }
 
 // send gives the trampoline a spec that runs the shell under a profile of the policy.
-func (*tier) send(l *launch, policy *pathguard.Policy, control io.Writer) error {
+func (*tier) send(l *launch, policy *pathguard.Policy, control *net.UnixConn) error {
 	var profile strings.Builder
 	profile.WriteString(baseProfile)
 	rules := policy.Rules()

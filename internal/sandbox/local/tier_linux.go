@@ -1,10 +1,12 @@
 package local
 
 import (
+	"errors"
 	"fmt"
-	"io"
+	"net"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -54,12 +56,6 @@ func (t *tier) canGrantSockets() bool { return t.abi.guardsSockets() }
 
 // prepare sets what must be known before the trampoline starts.
 func (t *tier) prepare(l *launch) error {
-	ruleset, err := t.abi.newRuleset()
-	if err != nil {
-		return fmt.Errorf("creating a Landlock ruleset: %w", err)
-	}
-	l.closers = append(l.closers, ruleset)
-	l.attr.Files = append(l.attr.Files, uintptr(ruleset.fd))
 	if !t.namespaces {
 		return nil
 	}
@@ -83,33 +79,65 @@ func (t *tier) prepare(l *launch) error {
 	return nil
 }
 
+func (t *tier) newRuleset(l *launch) (ruleset, error) {
+	rules, err := t.abi.newRuleset()
+	if err != nil {
+		return rules, fmt.Errorf("creating a Landlock ruleset: %w", err)
+	}
+	l.closers = append(l.closers, rules)
+	return rules, nil
+}
+
+// lay fills a ruleset with the grants of the launch's forecast, less the stand-in for a session's own folders.
+func (t *tier) lay(l *launch) error {
+	rules, err := t.newRuleset(l)
+	if err != nil {
+		return err
+	}
+	grants := slices.DeleteFunc(l.forecast.Grants(t.namespaces), func(grant pathguard.Rule) bool { return grant.Path == l.forecast.Scratch })
+	l.laid = laidRules{fd: rules.fd, grants: make(map[pathguard.Rule]bool, len(grants))}
+	for _, grant := range grants {
+		l.laid.grants[grant] = true
+	}
+	return rules.grant(l.forecast.Policy, grants)
+}
+
 // send gives the trampoline the policy, as a spec and as the ruleset.
-func (t *tier) send(l *launch, policy *pathguard.Policy, control io.Writer) error {
+func (t *tier) send(l *launch, policy *pathguard.Policy, control *net.UnixConn) error {
 	filter, err := t.filter(filterKind{offline: l.network != open && !t.namespaces})
 	if err != nil {
 		return fmt.Errorf("assembling the seccomp filter: %w", err)
 	}
 	l.spec.Filter, l.spec.Brokered = filter.program, filter.brokered
-	grants := sync.OnceValue(func() []pathguard.Rule { return policy.Grants(t.namespaces) })
+	grants := policy.Grants(t.namespaces)
 	if t.namespaces {
 		l.spec.Mounts = t.mounts(policy, l.paths.Owner)
 	} else {
-		for _, grant := range grants() {
+		for _, grant := range grants {
 			if grant.Access == pathguard.Write {
 				l.spec.Writable = append(l.spec.Writable, grant.Path)
 			}
 		}
 	}
-	if _, err := control.Write(l.spec.Encode()); err != nil {
+	rules := ruleset{fd: l.laid.fd, abi: t.abi}
+	if rest, usable := l.laid.lacking(grants); usable {
+		grants = rest
+	} else if rules, err = t.newRuleset(l); err != nil {
 		return err
 	}
-	rules := ruleset{fd: int(l.attr.Files[trampoline.RulesetFD]), abi: t.abi}
+	spec := l.spec.Encode()
+	if _, _, err := control.WriteMsgUnix(spec[:1], unix.UnixRights(rules.fd), nil); err != nil {
+		return err
+	}
+	if _, err := control.Write(spec[1:]); err != nil {
+		return err
+	}
 	if l.job.Terminal { // so that /dev/stdout can be opened
 		if err := rules.add(policy, l.streams.theirs[0].Name(), deviceRights); err != nil {
 			return fmt.Errorf("granting the terminal: %w", err)
 		}
 	}
-	if err := rules.fill(policy, grants(), l.paths.Owner, t.namespaces); err != nil {
+	if err := errors.Join(rules.grant(policy, grants), rules.furnish(policy, l.paths.Owner, t.namespaces)); err != nil {
 		return err
 	}
 	_, _ = control.Write([]byte{0}) // if the trampoline has failed meanwhile, its report says why

@@ -4,7 +4,7 @@ package local
 
 import (
 	"errors"
-	"io"
+	"net"
 	"runtime"
 
 	"github.com/hermesgw/hermes/internal/pathguard"
@@ -17,8 +17,9 @@ type tier struct{}
 
 func tiers() ([]*tier, error) { return nil, errNoTier }
 
-func (*tier) String() string                                   { return "none" }
-func (*tier) canFilter() bool                                  { return false }
-func (*tier) canGrantSockets() bool                            { return false }
-func (*tier) prepare(*launch) error                            { return errNoTier }
-func (*tier) send(*launch, *pathguard.Policy, io.Writer) error { return errNoTier }
+func (*tier) String() string                                       { return "none" }
+func (*tier) canFilter() bool                                      { return false }
+func (*tier) canGrantSockets() bool                                { return false }
+func (*tier) lay(*launch) error                                    { return errNoTier }
+func (*tier) prepare(*launch) error                                { return errNoTier }
+func (*tier) send(*launch, *pathguard.Policy, *net.UnixConn) error { return errNoTier }

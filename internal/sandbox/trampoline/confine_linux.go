@@ -35,7 +35,7 @@ func confine(spec *Spec, attr *syscall.SysProcAttr) error {
 	if _, err := (control{}).Read(make([]byte, 1)); err != nil {
 		return failed("wait for the ruleset", err)
 	}
-	if err := outcome(syscall.RawSyscall(sysLandlockRestrict, RulesetFD, 0, 0)); err != nil {
+	if err := outcome(syscall.RawSyscall(sysLandlockRestrict, uintptr(spec.ruleset), 0, 0)); err != nil {
 		return failed("apply Landlock", err)
 	}
 	return failed("apply seccomp", applyFilter(spec))

@@ -85,12 +85,12 @@ func dropCapabilities() error {
 	return outcome(syscall.RawSyscall(syscall.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&none)), 0))
 }
 
-func allowBeneath(fd, rights int) error {
+func allowBeneath(ruleset, fd, rights int) error {
 	rule := struct {
 		rights uint64
 		fd     int32
 	}{uint64(rights), int32(fd)}
-	return outcome(syscall.RawSyscall6(sysLandlockAddRule, RulesetFD, landlockPathBeneath, uintptr(unsafe.Pointer(&rule)), 0, 0, 0))
+	return outcome(syscall.RawSyscall6(sysLandlockAddRule, uintptr(ruleset), landlockPathBeneath, uintptr(unsafe.Pointer(&rule)), 0, 0, 0))
 }
 
 func loopbackUp(socket int) error {

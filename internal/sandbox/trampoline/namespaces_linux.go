@@ -29,7 +29,7 @@ func enterNamespaces(spec *Spec) error {
 			return failed("start the network", err)
 		}
 	}
-	return mountAll(spec.Mounts)
+	return mountAll(spec.Mounts, spec.ruleset)
 }
 
 // maxTasks is half of what the systemd units allow, so that no one command leaves the gateway without threads.
@@ -75,7 +75,7 @@ func startNetwork(proxyPort int) error {
 
 // mountAll makes the whole tree read-only, which stops what Landlock does not (chmod, for one),
 // and then applies the mounts in order.
-func mountAll(mounts []Mount) error {
+func mountAll(mounts []Mount, ruleset int) error {
 	if err := syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_PRIVATE, ""); err != nil {
 		return failed("make mounts private", err)
 	}
@@ -96,7 +96,7 @@ func mountAll(mounts []Mount) error {
 	}
 	ours := map[string]bool{} // the empty file systems mounted so far
 	for i, m := range mounts {
-		if err := m.apply(sources[i], ours); err != nil {
+		if err := m.apply(sources[i], ruleset, ours); err != nil {
 			return failed("mount "+m.Path, err)
 		}
 	}
@@ -129,7 +129,7 @@ func (m Mount) source() (int, error) {
 	return cloneTree("/dev/null", plain|mountReadOnly)
 }
 
-func (m Mount) apply(source int, ours map[string]bool) error {
+func (m Mount) apply(source, ruleset int, ours map[string]bool) error {
 	target, err := openExactly(m.Path)
 	if errors.Is(err, syscall.ENOENT) && makeTarget(m, ours) {
 		target, err = openExactly(m.Path)
@@ -145,7 +145,7 @@ func (m Mount) apply(source int, ours map[string]bool) error {
 	if m.Rights == 0 {
 		return nil
 	}
-	return allowBeneath(source, m.Rights)
+	return allowBeneath(ruleset, source, m.Rights)
 }
 
 // makeTarget creates a place to mount on, but only inside one of our empty file systems.

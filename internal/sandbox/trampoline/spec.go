@@ -7,15 +7,10 @@ var Env = []string{marker + "=1", "GOMAXPROCS=1"}
 
 const marker = "HERMES_TRAMPOLINE"
 
-// The descriptors that a trampoline inherits. Standard output and error go to the command.
-const (
-	// ControlFD is a stream socket. The daemon sends a Spec and the trampoline sends reports.
-	// When the daemon stops sending, by choice or by dying, the command is killed.
-	ControlFD = 3
-	// RulesetFD is a Landlock ruleset, if the Spec has a Filter. The daemon fills it while
-	// the trampoline mounts, and then sends one more byte.
-	RulesetFD = 4
-)
+// ControlFD is a stream socket that a trampoline inherits; standard output and error go to the command.
+// The daemon sends a Spec and the trampoline sends reports. When the daemon stops sending, by
+// choice or by dying, the command is killed.
+const ControlFD = 3
 
 // A report is two bytes: one of these, and a value.
 const (
@@ -41,6 +36,9 @@ type Spec struct {
 
 	// Filter is a seccomp program. Without one the command is not confined.
 	Filter string
+	// ruleset is Landlock's. With a Filter it comes beside the spec's first byte. The daemon
+	// fills it while the trampoline mounts, and then sends one more byte.
+	ruleset int
 	// Brokered are the calls that Filter passes to the trampoline.
 	Brokered []Call
 	// Writable are the trees in which those calls may change modes and owners.

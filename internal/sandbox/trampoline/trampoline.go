@@ -65,7 +65,11 @@ func (control) Read(p []byte) (int, error) {
 
 func receive() (*Spec, error) {
 	head := codec{data: make([]byte, 4), reading: true}
-	if _, err := io.ReadFull(control{}, head.data); err != nil {
+	ruleset, err := receiveFirst(head.data[:1])
+	if err != nil {
+		return nil, err
+	}
+	if _, err := io.ReadFull(control{}, head.data[1:]); err != nil {
 		return nil, err
 	}
 	var size int
@@ -74,9 +78,33 @@ func receive() (*Spec, error) {
 	if _, err := io.ReadFull(control{}, data); err != nil {
 		return nil, err
 	}
-	spec := new(Spec)
+	spec := &Spec{ruleset: ruleset}
 	spec.fields(&codec{data: data, reading: true})
 	return spec, nil
+}
+
+// receiveFirst reads one byte, and gives the descriptor that came with it, or -1.
+func receiveFirst(first []byte) (int, error) {
+	rights := make([]byte, syscall.CmsgSpace(4))
+	for {
+		switch _, size, _, _, err := syscall.Recvmsg(ControlFD, first, rights, 0); {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil || size == 0:
+			return -1, err
+		default:
+			return Descriptor(rights[:size])
+		}
+	}
+}
+
+// Descriptor gives the one descriptor that came with a message.
+func Descriptor(rights []byte) (int, error) {
+	if messages, err := syscall.ParseSocketControlMessage(rights); err == nil && len(messages) == 1 {
+		if fds, err := syscall.ParseUnixRights(&messages[0]); err == nil && len(fds) == 1 {
+			return fds[0], nil
+		}
+	}
+	return -1, errors.New("no descriptor came")
 }
 
 // start returns the shell's process id, which is also that of its session and group.
