@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -17,6 +18,9 @@ const TerminalName = "terminal"
 
 // longestTimeout caps what the model may ask for, unless the operator's default is longer.
 const longestTimeout = time.Hour
+
+// maxCommand is below Linux's limit on one argument, which would stop a command only after its approval.
+const maxCommand = 130_000
 
 // Terminal runs shell commands.
 type Terminal struct {
@@ -79,6 +83,8 @@ func (t Terminal) Plan(c Caller, arguments string) (Plan, error) {
 		return Plan{}, Required("command")
 	case strings.ContainsRune(args.Command, 0):
 		return Plan{}, errors.New("a command cannot hold a NUL character")
+	case len(args.Command) > maxCommand:
+		return Plan{}, fmt.Errorf("the command is over %d bytes: put its text or data in a file with write_file, and use that file", maxCommand)
 	case len(args.WatchPatterns) > 0:
 		return Plan{}, errors.New("watch_patterns is not supported: use notify for the end of the command, or poll its output")
 	case bool(args.Background) && t.Processes == nil:
