@@ -32,7 +32,11 @@ func TestInvalidCallsAreExplainedToTheModel(t *testing.T) {
 	b := startBot(t, "")
 	for _, c := range []struct{ tool, arguments, want string }{
 		{"terminal", `{"command": "ls"`, "not a valid JSON object"},
-		{"terminal", `{"command": 5}`, `"command" cannot be a JSON number`},
+		{"terminal", `{"command": 5}`, `"command" must be a string`},
+		{"terminal", `{"command": "ls", "timeout": "soon"}`, `"timeout" must be a number`},
+		{"terminal", `{"command": "ls", "pty": "maybe"}`, `"pty" must be true or false`},
+		{"web_extract", `{"urls": "x"}`, `"urls" must be an array`},
+		{"terminal", `{"command": "rm -r x #` + strings.Repeat("x", 128<<10) + `"}`, "with write_file"},
 		{"terminal", `{}`, `"command" is required`},
 		{"terminal", `{"command": "pwd", "workdir": "x; touch spliced"}`, "workdir"},
 		{"teleport", `{}`, `no tool "teleport"`},

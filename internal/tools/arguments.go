@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"strconv"
 	"strings"
 )
@@ -13,12 +14,27 @@ import (
 func Decode[T any](arguments string, into *T) error {
 	err := json.Unmarshal([]byte(arguments), into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return fmt.Errorf("the argument %q cannot be a JSON %s; nothing was done", wrong.Field, wrong.Value)
+		return fmt.Errorf("the argument %q must be %s; nothing was done", wrong.Field, formOf(wrong.Type))
 	}
 	if err != nil {
 		return fmt.Errorf("the arguments are not a valid JSON object (%w); nothing was done", err)
 	}
 	return nil
+}
+
+func formOf(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "an array"
+	case reflect.Map, reflect.Struct:
+		return "an object"
+	default:
+		return "a number"
+	}
 }
 
 // Required is the error for an argument that the model left out.
@@ -34,7 +50,7 @@ func (n *Number) UnmarshalJSON(data []byte) error {
 	}
 	f, err := strconv.ParseFloat(strings.Trim(string(data), `"`), 64)
 	if err != nil || math.IsNaN(f) {
-		return fmt.Errorf("%.40s is not a number", data)
+		return &json.UnmarshalTypeError{Type: reflect.TypeFor[Number]()}
 	}
 	*n = Number(math.Ceil(max(math.MinInt32, min(f, math.MaxInt32))))
 	return nil
@@ -50,7 +66,7 @@ func (f *Flag) UnmarshalJSON(data []byte) error {
 	}
 	b, err := strconv.ParseBool(strings.Trim(string(data), `"`))
 	if err != nil {
-		return fmt.Errorf("%.40s is not true or false", data)
+		return &json.UnmarshalTypeError{Type: reflect.TypeFor[Flag]()}
 	}
 	*f = Flag(b)
 	return nil

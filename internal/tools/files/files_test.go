@@ -160,7 +160,7 @@ func TestFileToolsRefuseBadArguments(t *testing.T) {
 		{"read_file", `{"path":"f","offset":-3}`, "from 1"},
 		{"write_file", `{"path":"f"}`, `"content" is required`},
 		{"write_file", `{"path":"a\nb","content":""}`, "line break"},
-		{"write_file", `{"path":"f","content":{}}`, `"content" cannot be`},
+		{"write_file", `{"path":"f","content":{}}`, `"content" must be a string`},
 		{"patch", `{"path":"f","old_string":"text"}`, `"new_string" is required`},
 		{"patch", `{"path":"f","new_string":"x"}`, `"old_string" is required`},
 		{"patch", `{"mode":"patch"}`, `"patch" is required`},
