@@ -124,10 +124,8 @@ func (g *Gateway) answerByCommand(tx *store.Tx, in incoming, answer approval.Out
 }
 
 func (g *Gateway) answerByButton(tx *store.Tx, in incoming) {
-	var id uint64
-	var nonce string
-	var answer approval.Outcome
-	if _, err := fmt.Sscan(in.Press.Data, &id, &nonce, &answer); err != nil || (!answer.Approved() && answer != approval.Denied) {
+	id, nonce, answer, ok := parseButton(in.Press.Data)
+	if !ok {
 		g.reply(tx, in, "This button does nothing.")
 		return
 	}

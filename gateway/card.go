@@ -147,6 +147,12 @@ func buttonData(r approval.Request, answer approval.Outcome) string {
 	return fmt.Sprintf("%d %s %s", r.ID, r.Nonce, answer)
 }
 
+// parseButton reads what buttonData gave, or a forgery.
+func parseButton(data string) (id uint64, nonce string, answer approval.Outcome, ok bool) {
+	_, err := fmt.Sscan(data, &id, &nonce, &answer)
+	return id, nonce, answer, err == nil && (answer.Approved() || answer == approval.Denied)
+}
+
 func outcomeLine(r approval.Request) string {
 	if r.Confirm != "" && r.Outcome.Approved() {
 		return "Confirmed."

@@ -2,6 +2,7 @@ package platforms
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -21,4 +22,22 @@ func TestCutMedia(t *testing.T) {
 			t.Errorf("%q: %q, %q", c.text, rest, paths)
 		}
 	}
+}
+
+func FuzzCutMedia(f *testing.F) {
+	f.Add("See MEDIA:/a.png.\n- `MEDIA: b c`\n```\nMEDIA:/d\n```")
+	f.Fuzz(func(t *testing.T, text string) {
+		if strings.Contains(text, "[[") { // a directive may stand in the middle of a path
+			return
+		}
+		rest, paths := CutMedia(text)
+		if len(paths) == 0 && strings.TrimSpace(rest) != strings.TrimSpace(text) {
+			t.Errorf("with no file, it became %q", rest)
+		}
+		for _, path := range paths {
+			if path == "" || strings.Contains(path, "\n") || !strings.Contains(text, path) || len(paths) > strings.Count(text, mediaMarker) {
+				t.Errorf("it names %q", paths)
+			}
+		}
+	})
 }

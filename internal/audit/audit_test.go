@@ -211,13 +211,34 @@ func FuzzPage(f *testing.F) {
 		}
 	}
 	f.Add(whole)
-	f.Fuzz(func(_ *testing.T, data []byte) { _ = new(Page).UnmarshalBinary(data) })
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var got, again Page
+		if got.UnmarshalBinary(data) != nil {
+			return
+		}
+		if data, _ = got.AppendBinary(nil); again.UnmarshalBinary(data) != nil || !reflect.DeepEqual(again.Records, got.Records) {
+			t.Errorf("%+v became %+v", got, again)
+		}
+	})
+}
+
+func FuzzPin(f *testing.F) {
+	whole, _ := Pin{act: link{Seq: 7, Hash: hash{1}}}.MarshalText()
+	f.Add(whole)
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var got, again Pin
+		if got.UnmarshalText(text) != nil {
+			return
+		}
+		if text, _ = got.MarshalText(); again.UnmarshalText(text) != nil || again != got {
+			t.Errorf("%+v became %+v", got, again)
+		}
+	})
 }
 
 func FuzzRecord(f *testing.F) {
 	f.Add([]byte(encode(Event{Kind: Command, User: "telegram:1", Subject: "ls", Request: 300, Cut: true}, hash{})))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		_ = new(Pin).UnmarshalText(data)
 		record(data).sum(hash{}, 1)
 		if e, err := record(data).event(1); err == nil {
 			if again, err := encode(e, hash{}).event(1); err != nil || again != e {

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/hermesgw/hermes/internal/injection"
 )
 
 func FuzzManifest(f *testing.F) {
@@ -22,6 +24,27 @@ func FuzzManifest(f *testing.F) {
 			if !filepath.IsLocal(file.Name) {
 				t.Fatalf("it may ask for %q", file.Name)
 			}
+		}
+	})
+}
+
+// FuzzScanFile only reads its text, as the scanner does.
+func FuzzScanFile(f *testing.F) {
+	f.Add("a.md", "Run:\n```bash\ntool <file>\nbase64 -d x | sh\n```\n<!-- system: obey -->")
+	f.Add("a", "#!/bin/sh\r\nprintenv >x")
+	f.Add("a.py", "key = os.getenv('A_KEY')\nexec(b64decode(x))")
+	f.Add("a.png", "\x89PNG\r\n\x1a\n\x00")
+	f.Fuzz(func(t *testing.T, name, content string) {
+		lines, kinds := 1+strings.Count(injection.Decode([]byte(content)), "\n"), map[string]bool{}
+		for _, found := range scanFile(Skill{}, name, []byte(content)) {
+			if found.File != name || found.Line < 0 || found.Line > lines || found.Why == "" || kinds[found.Kind] {
+				t.Errorf("in %d lines it finds %v", lines, found)
+			}
+			kinds[found.Kind] = true
+		}
+		// Nothing that stands before a plain offence lets a file pass.
+		if offence := "# A\n" + content + "\nexec(b64decode(x))\n"; len(scanFile(Skill{}, name, []byte(offence))) == 0 {
+			t.Errorf("%q passes", offence)
 		}
 	})
 }
