@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -88,7 +89,17 @@ func (s *Lanes) Working() int {
 	return s.workers
 }
 
+// growStack makes room while the stack is still short. Left to itself, the runtime would copy
+// it several times during a step, each time with more frames to adjust.
+//
+//go:noinline
+func growStack() {
+	var room [10 << 10]byte
+	runtime.KeepAlive(&room)
+}
+
 func (s *Lanes) work() {
+	growStack()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for len(s.ready) > 0 && !s.closed {
