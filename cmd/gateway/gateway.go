@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -13,8 +14,11 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/hermesgw/hermes/internal/config"
 	"github.com/hermesgw/hermes/internal/control"
+	"github.com/hermesgw/hermes/internal/store"
 	"github.com/hermesgw/hermes/platforms/terminal"
 )
 
@@ -52,16 +56,9 @@ func runGateway(ctx context.Context, yolo bool, restarting func()) error {
 	usual := debug.SetGCPercent(200)
 	time.AfterFunc(settlingTime, func() { debug.SetGCPercent(usual) })
 
-	app, err := openApp(yolo)
-	if err != nil {
-		return withWayToEdit(err)
-	}
-	db, running, err := claim(app.home)
+	app, db, err := openHome(yolo)
 	if err != nil {
 		return err
-	}
-	if running != nil {
-		return fmt.Errorf("a gateway is already running on %s (PID %d); stop it first, or set HERMES_HOME to another folder", app.home, running.PID)
 	}
 	defer db.Close()
 
@@ -113,4 +110,27 @@ func runGateway(ctx context.Context, yolo bool, restarting func()) error {
 	app.log.Info("gateway started", "version", version(), "pid", os.Getpid(), "home", app.home)
 	defer app.log.Info("gateway stopped")
 	return d.runWithServers(ctx)
+}
+
+// openHome reads the settings while it waits for the disk to open the database.
+func openHome(yolo bool) (a *app, db *store.DB, err error) {
+	home, err := config.Home()
+	if err != nil {
+		return nil, nil, err
+	}
+	var settings errgroup.Group
+	settings.Go(func() (err error) {
+		if a, err = openApp(yolo); err != nil {
+			return withWayToEdit(err)
+		}
+		return nil
+	})
+	db, running, err := claim(home)
+	if running != nil {
+		err = fmt.Errorf("a gateway is already running on %s (PID %d); stop it first, or set HERMES_HOME to another folder", home, running.PID)
+	}
+	if err = cmp.Or(settings.Wait(), err); err != nil && db != nil {
+		_ = db.Close() // nothing was written
+	}
+	return a, db, err
 }
