@@ -14,9 +14,11 @@ import (
 const (
 	// blockSize bounds the memory that reading or searching a file takes.
 	blockSize = 1 << 20
-	// blockMargin is how much the redactor sees on each side of a block. No secret is longer:
-	// it is the most that Linux allows an environment variable.
-	blockMargin = 128 << 10
+	// overlap is how far a search follows a line past the end of its block.
+	overlap = 4 << 10
+	// blockMargin is how much the redactor sees on each side of a block. No secret is longer than
+	// 128 KiB: that is the most that Linux allows an environment variable.
+	blockMargin = 128<<10 + overlap
 	// sniffSize is how far into a file a NUL byte marks it as binary.
 	sniffSize = 8 << 10
 
@@ -36,6 +38,15 @@ type block struct {
 
 // raw is the text before masking. It may decide whether to skip the block, and no more.
 func (b block) raw() []byte { return b.window[b.part.start:b.part.end] }
+
+// overlapping lengthens a block that ends inside a line, so that a match across the cut is whole in it.
+func (b block) overlapping() block {
+	if !bytes.HasSuffix(b.raw(), []byte("\n")) {
+		more, _, _ := bytes.Cut(b.window[b.part.end:min(b.part.end+overlap, len(b.window))], []byte("\n"))
+		b.part.end += len(more)
+	}
+	return b
+}
 
 // lines yields the masked lines, without their endings, by number.
 func (b block) lines(r *redact.Redactor) iter.Seq2[int, string] {

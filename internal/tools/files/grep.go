@@ -96,6 +96,7 @@ func (s *search) searchFile(ctx context.Context, f openedFile) (readable bool) {
 	}
 	g := grep{search: s, path: f.path}
 	err := s.reader.read(ctx, f.file, func(b block) bool {
+		b = b.overlapping()
 		// A block without a match may still hold the context of one in another.
 		if (b.whole || s.context == 0) && !s.matcher.mayMatch(b.raw()) {
 			return true

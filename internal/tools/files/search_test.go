@@ -78,6 +78,8 @@ func TestSearchLargeFiles(t *testing.T) {
 	}
 	d.put("f", strings.Repeat("hit ", blockSize)+"\nhit\n")
 	d.wantOutput(d.call("search_files", fileArgs{Pattern: "hit", OutputMode: "count"}), "f:2\n", "")
+	d.put("f", strings.Repeat("-", blockSize+blockMargin-3)+"across"+strings.Repeat("-", blockSize)+"\n")
+	d.wantOutput(d.call("search_files", fileArgs{Pattern: "across", OutputMode: "count"}), "f:1\n", "")
 }
 
 func TestSearchPagesThroughManyFiles(t *testing.T) {
