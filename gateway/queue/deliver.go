@@ -132,7 +132,7 @@ func (o *Outbox) record(tx *store.Tx, r route, p piece, receipt platforms.Receip
 	case editFailed && p.Courtesy:
 		remove(tx, p)
 	case editFailed:
-		p.Replaces, p.Unknown = "", 0
+		p.Replaces, p.Unknown = "", min(p.Unknown, 1) // an edit that may have worked makes the message a repeat
 		outbox.Put(tx, p.key(), p)
 	case hopeless:
 		o.giveUp(tx, p, err)
