@@ -60,10 +60,13 @@ func FuzzAnswer(f *testing.F) {
 		if dials != 1 || err != nil && strings.Contains(err.Error(), secret) {
 			t.Errorf("%d requests, and %v", dials, err)
 		}
-		if response, unreadable := http.ReadResponse(bufio.NewReader(strings.NewReader(answer)), nil); unreadable != nil || response.StatusCode/100 == 2 {
-			if err != nil && !errors.Is(err, platforms.ErrUnknownOutcome) {
-				t.Errorf("a request that left and was not refused gave %v", err)
-			}
+		refused := false
+		if response, err := http.ReadResponse(bufio.NewReader(strings.NewReader(answer)), nil); err == nil {
+			refused = response.StatusCode/100 != 2
+			response.Body.Close()
+		}
+		if err != nil && !refused && !errors.Is(err, platforms.ErrUnknownOutcome) {
+			t.Errorf("a request that left and was not refused gave %v", err)
 		}
 	})
 }
