@@ -91,6 +91,7 @@ var (
 	xargsDelete   = destructive("xargs with rm", "Deletes whatever another command lists.", "xargs rm < list.txt")
 	findExecRm    = destructive("find -exec/-execdir rm", "Deletes whatever find matches.", "find . -name '*.o' -exec rm {} +", "find")
 	findDelete    = destructive("find -delete", "Deletes whatever find matches.", "find . -name '*.o' -delete")
+	rsyncDelete   = destructive("rsync --delete", "Deletes whatever the source lacks from a folder of this machine.", "rsync -a --delete src/ backup/")
 	shredFiles    = destructive("shred files", "Overwrites, beyond recovery, whatever another command lists.", "find . -exec shred {} +")
 	worldWritable = destructive("world/other-writable permissions", "Lets every user write.", "chmod 777 uploads",
 		"recursive world/other-writable (long flag)")

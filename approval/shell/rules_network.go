@@ -247,8 +247,11 @@ func remoteCopy(c *call) {
 	}
 	c.copy(sources, target)
 	// Mirroring a folder's contents deletes whatever else the target holds.
-	if slices.ContainsFunc(c.flags, func(o option) bool { return strings.HasPrefix(o.name, "--del") }) &&
-		strings.HasSuffix(sources[0].text, "/") && c.w.wipeClass(target) != nil {
+	switch {
+	case !slices.ContainsFunc(c.flags, func(o option) bool { return o.name == "--del" || strings.HasPrefix(o.name, "--delete") }):
+	case strings.HasSuffix(sources[0].text, "/") && c.w.wipeClass(target) != nil:
 		c.flag(recursiveDelete, target.plain())
+	default:
+		c.flag(rsyncDelete, target.plain())
 	}
 }

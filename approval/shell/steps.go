@@ -160,7 +160,7 @@ func (c *Class) Lasts() bool { return c.Destructive || c == gitForcePush || c ==
 // isUnseen reports whether a class means that files may go.
 func isUnseen(c *Class) bool {
 	switch c {
-	case recursiveDelete, deleteOutside, xargsDelete, findExecRm, findDelete, shredFiles, deleteSensitive, formatImage, alterDisk,
+	case recursiveDelete, deleteOutside, xargsDelete, findExecRm, findDelete, rsyncDelete, shredFiles, deleteSensitive, formatImage, alterDisk,
 		gitReset, gitDiscard, gitClean, unknownEffect, malformed, editSystem, editSensitive:
 		return true
 	}
