@@ -88,6 +88,20 @@ func TestRulesLaidAheadFollowTheDiskAndTheSettings(t *testing.T) {
 	})
 }
 
+func TestRulesLaidAheadOpenNoSecretByItsHardLink(t *testing.T) {
+	eachTier(t, false, func(t *testing.T, chosen *tier) {
+		w := newWorld(t, chosen, "home/.hermes")
+		w.write(w.path("home/.hermes/.env"), "KEY=dummy")
+		assert.NoError(t, os.Link(w.path("home/.hermes/.env"), w.path("home/copy")))
+		w.write(w.path("home/letter"), "")
+		assert.NoError(t, os.Link(w.path("home/letter"), w.path("home/notes/letter")))
+		for range 3 { // a change in /tmp makes the command start afresh
+			w.settledSpare(owner)
+			w.mustRun(owner, "! cat ~/copy && ! cat ~/.hermes/.env && cat ~/letter")
+		}
+	})
+}
+
 func TestTheUsualPlaceIsThePolicys(t *testing.T) {
 	for _, hermes := range []string{"home/.hermes", "home"} {
 		w := newWorld(t, nil, hermes)

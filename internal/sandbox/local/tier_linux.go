@@ -89,12 +89,16 @@ func (t *tier) newRuleset(l *launch) (ruleset, error) {
 }
 
 // lay fills a ruleset with the grants of the launch's forecast, less the stand-in for a session's own folders.
+// It leaves out files with several names too: only the command's own policy knows which of them are secrets.
 func (t *tier) lay(l *launch) error {
 	rules, err := t.newRuleset(l)
 	if err != nil {
 		return err
 	}
-	grants := slices.DeleteFunc(l.forecast.Grants(t.namespaces), func(grant pathguard.Rule) bool { return grant.Path == l.forecast.Scratch })
+	grants := slices.DeleteFunc(l.forecast.Grants(t.namespaces), func(grant pathguard.Rule) bool {
+		var st unix.Stat_t
+		return grant.Path == l.forecast.Scratch || grant.Kind == pathguard.File && unix.Lstat(grant.Path, &st) == nil && st.Nlink > 1
+	})
 	l.laid = laidRules{fd: rules.fd, grants: make(map[pathguard.Rule]bool, len(grants))}
 	for _, grant := range grants {
 		l.laid.grants[grant] = true
