@@ -1,8 +1,6 @@
 package approval
 
 import (
-	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -12,7 +10,6 @@ import (
 	"github.com/hermesgw/hermes/internal/audit"
 	"github.com/hermesgw/hermes/internal/sandbox"
 	"github.com/hermesgw/hermes/internal/store"
-	"github.com/hermesgw/hermes/internal/store/storetest"
 )
 
 func history(texts ...string) (records []Record) {
@@ -85,34 +82,14 @@ func TestOnlyWholeApprovedCommandsCountAsHistory(t *testing.T) {
 	})
 }
 
-func TestAnEarlierVersionsRecordsCountBeforeAndAfterTheyMove(t *testing.T) {
-	db := storetest.New(t)
-	db.Do(func(tx *store.Tx) {
-		for i, fields := range []string{
-			`"command":"ls","dir":"/a","home":"/h","outcome":"once","by":"7"`, `"command":"ls","dir":"/a","outcome":"once","cut":true`,
-			`"writes":"/a/b","outcome":"always"`, `"command":"id","dir":"/a","outcome":"denied"`,
-		} {
-			record := fmt.Appendf(nil, `{"id":%d,"at":"2026-01-02T03:04:05Z","conversation":"telegram/7/",%s}`, i+1, fields)
-			store.NewTable[json.RawMessage]("approval.records").Put(tx, store.ListKey("", uint64(i+1)), record)
+func TestHowARequestEndedIsFoundByItsNumber(t *testing.T) {
+	inStore(t, func(tx *store.Tx) {
+		new(audit.Trail).Add(tx, audit.Event{Kind: audit.Approval, Request: 4, Conversation: "telegram/7/", Subject: "id", Dir: "/a", Home: "/h", Outcome: string(Denied)})
+		if got, _ := RecordOf(tx, 4); got != (Record{Conversation: "telegram/7/", Command: "id", Dir: "/a", Home: "/h", Outcome: Denied}) {
+			t.Errorf("got %+v", got)
 		}
-	})
-	for range 3 {
-		db.Do(func(tx *store.Tx) {
-			got, err := ApprovedSince(tx, time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))
-			if !slices.Equal(got, []Record{{Conversation: "telegram/7/", Command: "ls", Dir: "/a", Home: "/h", Outcome: Once}}) {
-				t.Errorf("got %+v, %v", got, err)
-			}
-		})
-		if err := MoveOldRecords(db.DB, &audit.Trail{}); err != nil {
-			t.Fatal(err)
-		}
-	}
-	db.Do(func(tx *store.Tx) {
-		first, _ := audit.Answer(tx, 1)
-		denied, _ := RecordOf(tx, 4)
-		_, unknown := RecordOf(tx, 5)
-		if first.By != "telegram:7" || first.At.Day() != 2 || denied.Outcome != Denied || unknown || oldRecords.Count(tx, "") > 0 {
-			t.Errorf("got %+v, %+v, %v", first, denied, unknown)
+		if _, found := RecordOf(tx, 5); found {
+			t.Error("found a request that was never made")
 		}
 	})
 }

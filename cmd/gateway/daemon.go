@@ -65,9 +65,6 @@ func newGatewayDaemon(a *app, db *store.DB) (*daemon, error) {
 }
 
 func newDaemon(a *app, db *store.DB, role daemonRole) (d *daemon, err error) {
-	if err := approval.MoveOldRecords(db, a.trail); err != nil {
-		return nil, err
-	}
 	d = &daemon{app: a, role: role, db: db}
 	d.guard = netguard.New(derive(a.config, func(s *config.Settings) netguard.Policy {
 		return netguard.Policy{AllowPrivate: s.Security.AllowPrivateURLs, Blocklist: s.Security.Blocklist}
