@@ -8,26 +8,75 @@ import (
 	"github.com/hermesgw/hermes/approval/shell"
 )
 
+func isShell(name string) bool {
+	return slices.Contains([]string{"sh", "bash", "zsh", "dash", "shell"}, strings.ToLower(name))
+}
+
 // scanShell classifies a shell script, or a document's shell blocks, as commands are.
-func scanShell(name, text string, isProse bool) (found []Finding) {
-	shells := []string{"sh", "bash", "zsh", "dash", "shell"}
+func scanShell(name, text string, isProse bool) []Finding {
 	lines := strings.Split(text, "\n")
-	interpreted := strings.HasPrefix(text, "#!") && slices.ContainsFunc(strings.Fields(lines[0]), func(word string) bool { return slices.Contains(shells, path.Base(word)) })
-	if interpreted || slices.Contains(shells, strings.TrimPrefix(path.Ext(name), ".")) {
+	interpreted := strings.HasPrefix(text, "#!") && slices.ContainsFunc(strings.Fields(lines[0]), func(word string) bool { return isShell(path.Base(word)) })
+	switch {
+	case interpreted || isShell(strings.TrimPrefix(path.Ext(name), ".")):
 		return classify(lines, 1)
+	case isProse:
+		return scanBlocks(lines)
 	}
-	start := -1
+	return nil
+}
+
+// scanBlocks takes for a shell block whatever a model might: at any depth, inside another block, or
+// never closed. A Markdown parser finds fewer, and deep nesting costs it quadratic time.
+func scanBlocks(lines []string) (found []Finding) {
+	var open fence
+	var block []string
+	end := func(at int) {
+		if block != nil {
+			found = append(found, classify(block, at-len(block)+1)...)
+		}
+		open, block = fence{}, nil
+	}
 	for i, line := range lines {
-		language, fence := strings.CutPrefix(strings.TrimSpace(line), "```")
-		switch {
-		case !isProse || !fence:
-		case start >= 0:
-			found, start = append(found, classify(lines[start:i], start+1)...), -1
-		case slices.Contains(shells, language):
-			start = i + 1
+		switch f := readFence(line); {
+		case isShell(f.language):
+			end(i)
+			open = f
+		case open.marks == "":
+		case f.language == "" && strings.HasPrefix(f.marks, open.marks):
+			end(i)
+		default:
+			block = append(block, unquote(line, open.quotes))
 		}
 	}
+	end(len(lines))
 	return found
+}
+
+// A fence is a line that opens or closes a block of code. Other lines give the zero value.
+type fence struct {
+	marks, language string
+	quotes          int // how deep in quotations it stands
+}
+
+func readFence(line string) fence {
+	text := strings.TrimLeft(line, " \t>-+*.)0123456789") // the marks of quotations and lists
+	if !strings.HasPrefix(text, "```") && !strings.HasPrefix(text, "~~~") {
+		return fence{}
+	}
+	info := strings.TrimLeft(text, text[:1])
+	f := fence{marks: strings.TrimSuffix(text, info), quotes: strings.Count(strings.TrimSuffix(line, text), ">")}
+	f.language = strings.TrimLeft(info, " \t{.")
+	if end := strings.IndexAny(f.language, " \t\r{},:"); end >= 0 {
+		f.language = f.language[:end]
+	}
+	return f
+}
+
+func unquote(line string, depth int) string {
+	for ; depth > 0 && strings.HasPrefix(strings.TrimSpace(line), ">"); depth-- {
+		_, line, _ = strings.Cut(line, ">")
+	}
+	return line
 }
 
 const malformed = "malformed executable payload"
