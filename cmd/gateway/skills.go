@@ -43,6 +43,11 @@ func skillsCommand() *cobra.Command {
 	return group("skills", "List, install and remove skills", list, install, remove)
 }
 
+// skillFiles is the library as the command line uses it, which loads no skill.
+func (a *app) skillFiles() *skills.Library {
+	return skills.New(skills.Options{Dir: filepath.Join(a.home, "skills"), Redactor: a.redactor, Log: slog.New(slog.DiscardHandler)})
+}
+
 // withSkills runs a command on the files alone. A running gateway notices the change.
 func withSkills(run func(*skills.Library, *config.Settings, []string) error) func(*cobra.Command, []string) error {
 	return func(_ *cobra.Command, args []string) error {
@@ -50,8 +55,7 @@ func withSkills(run func(*skills.Library, *config.Settings, []string) error) fun
 		if err != nil {
 			return err
 		}
-		library := skills.New(skills.Options{Dir: filepath.Join(app.home, "skills"), Redactor: app.redactor, Log: slog.New(slog.DiscardHandler)})
-		if err := run(library, app.config.Current(), args); err != nil {
+		if err := run(app.skillFiles(), app.config.Current(), args); err != nil {
 			return errors.New(plainText(err.Error())) // it may quote a stranger's files
 		}
 		return nil

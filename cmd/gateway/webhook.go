@@ -128,6 +128,12 @@ func (a admin) subscribe(r webhook.Route) (info routeInfo, err error) {
 	case r.Delivers() && platform != "all" && a.checkPlatform(platform) != nil:
 		return info, fmt.Errorf("--deliver must be log, all or a platform such as telegram, not %q", platform)
 	}
+	library := a.skillFiles()
+	for _, name := range r.Skills {
+		if !library.Has(name) {
+			return info, fmt.Errorf("there is no skill %.64q, so every event would fail; `hermes skills list` shows those there are", name)
+		}
+	}
 	settings := a.webhooks()
 	r, err = settings.Subscribe(a.db, r, a.auditRoute(r.Name, "subscribed"))
 	return a.describeRoute(r, settings), err

@@ -138,6 +138,7 @@ func TestWebhookCommands(t *testing.T) {
 	for want, args := range map[string][]string{
 		"no route is named": {"remove", "old"}, "its name must be": {"subscribe", "../x"},
 		"deliver_only needs": {"subscribe", "x", "--deliver-only"}, "--deliver must be": {"subscribe", "x", "--deliver", "telegarm"},
+		`no skill "triag"`: {"subscribe", "x", "--skills", "triag"},
 	} {
 		if out, code := g.Try("", append([]string{"webhook"}, args...)...); code != 1 || !strings.Contains(out, want) {
 			t.Errorf("%v: exit code %d, %s", args, code, out)
