@@ -99,6 +99,33 @@ func call[In, Out any](op control.Op[In, Out], in In) (out Out, err error) {
 		return op.Call(running, in)
 	}
 	defer db.Close()
+	return callInPlace(db, op, in)
+}
+
+// look is call for an operation that only reads. It leaves a home without a database as it is.
+func look[In, Out any](op control.Op[In, Out], in In) (out Out, err error) {
+	if home, err := config.Home(); err != nil || hasDatabase(home) {
+		return call(op, in)
+	}
+	db, err := passingDatabase()
+	if err != nil {
+		return out, err
+	}
+	defer db.Close()
+	return callInPlace(db, op, in)
+}
+
+// passingDatabase gives an empty one, whose file has lost its name before anything is put in it.
+func passingDatabase() (*store.DB, error) {
+	dir, err := os.MkdirTemp("", "hermes")
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a temporary folder; set TMPDIR to one that you can write: %w", err)
+	}
+	defer os.RemoveAll(dir)
+	return store.Open(filepath.Join(dir, databaseName))
+}
+
+func callInPlace[In, Out any](db *store.DB, op control.Op[In, Out], in In) (out Out, err error) {
 	app, err := openApp(false)
 	if err != nil {
 		return out, err

@@ -57,11 +57,11 @@ func auditRetention(live *config.Live) func() audit.Retention {
 	}
 }
 
-// A trailSource is a copy of a terminal chat's database or, if it is zero, the gateway's own.
+// A trailSource is a copy of a terminal chat's database or, with no chat, the gateway's own.
 // Neither stays locked while a pager holds the output up.
 type trailSource struct {
 	chat string
-	db   *store.DB
+	db   *store.DB // nil for the gateway's, once it has one
 }
 
 func askTrail[In, Out any](t trailSource, op control.Op[In, Out], in In) (Out, error) {
@@ -79,6 +79,11 @@ func openTrails() (trailSources, error) {
 	home, err := config.Home()
 	if err != nil {
 		return nil, err
+	}
+	if !hasDatabase(home) {
+		if trails[0].db, err = passingDatabase(); err != nil {
+			return nil, err
+		}
 	}
 	for _, id := range chatsIn(home) {
 		db, unread := store.OpenCopy(filepath.Join(home, chatFolder(id), chatDatabaseName))

@@ -64,6 +64,15 @@ func TestConfigEditKeepsBothTheFileAndTheEdit(t *testing.T) {
 	}
 }
 
+func TestLookingAtAnEmptyHomeMakesNoDatabase(t *testing.T) {
+	b := newBot(t)
+	for _, command := range []string{"pairing list", "cron list", "cron status", "webhook list", "audit", "audit verify", "approvals suggest"} {
+		if b.Run(strings.Fields(command)...); hasDatabase(b.Home) {
+			t.Fatalf("%s made a database", command)
+		}
+	}
+}
+
 func TestStatusAndLogsAcrossARestart(t *testing.T) {
 	b := newBot(t)
 	b.Append("config.yaml", "approvals:\n  mode: manual\n")

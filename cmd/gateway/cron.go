@@ -123,7 +123,11 @@ func runCron(r cron.Request, asJSON bool) (err error) {
 			return err
 		}
 	}
-	reply, err := call(cronOp, r)
+	ask := call[cron.Request, cronReply]
+	if r.Action == "list" || r.Action == "show" || r.Action == "status" {
+		ask = look
+	}
+	reply, err := ask(cronOp, r)
 	if err != nil {
 		return err
 	}

@@ -87,7 +87,7 @@ func pairingCommand() *cobra.Command {
 }
 
 func listPairings(asJSON bool) error {
-	all, err := call(listOp, none{})
+	all, err := look(listOp, none{})
 	switch {
 	case err != nil:
 		return err

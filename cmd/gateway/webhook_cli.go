@@ -106,7 +106,7 @@ func (r routeInfo) text() string {
 }
 
 func listRoutes(asJSON bool) error {
-	all, err := call(routesOp, none{})
+	all, err := look(routesOp, none{})
 	if err != nil {
 		return err
 	}
@@ -126,7 +126,7 @@ func listRoutes(asJSON bool) error {
 }
 
 func findRoute(typed string) (routeInfo, error) {
-	all, err := call(routesOp, none{})
+	all, err := look(routesOp, none{})
 	if err != nil {
 		return routeInfo{}, err
 	}
@@ -175,7 +175,7 @@ func showOutcomes(name string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	all, err := call(outcomesOp, r.Name)
+	all, err := look(outcomesOp, r.Name)
 	switch {
 	case err != nil:
 		return err
