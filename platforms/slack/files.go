@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,7 +18,10 @@ import (
 	"github.com/hermesgw/hermes/platforms/markup"
 )
 
-const transferTimeout = 10 * time.Minute
+const (
+	transferTimeout = 10 * time.Minute
+	maxRedirects    = 3
+)
 
 var (
 	errSignIn      = errors.New("a sign-in page came in place of the file, so the app may lack files:read; " + mendScopes)
@@ -36,7 +41,7 @@ type file struct {
 	URL      string `json:"url_private_download"`
 }
 
-// Download copies a file from Slack. It follows no redirect.
+// Download copies a file from Slack.
 func (a *Adapter) Download(ctx context.Context, attachment platforms.Attachment, w io.Writer) error {
 	result, err := a.call(ctx, func(ctx context.Context, c *slackapi.Client) {
 		_, _, _, _ = c.GetFileInfoContext(ctx, attachment.Ref, 1, 1)
@@ -108,16 +113,18 @@ func (a *Adapter) store(ctx context.Context, f *platforms.File) (id string, err 
 func (a *Adapter) transfer(ctx context.Context, use func(context.Context, *slackapi.Client), read func(*http.Response) error) error {
 	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
 	defer cancel()
+	client := *a.client
+	client.CheckRedirect = a.followFile
 	exchange := func(request *http.Request) error {
-		response, err := a.client.Do(request)
+		response, err := client.Do(request)
 		if err != nil {
 			return noAnswer(err)
 		}
 		defer response.Body.Close()
-		switch response.StatusCode / 100 {
-		case 2:
+		switch next, err := response.Location(); {
+		case response.StatusCode/100 == 2:
 			return read(response)
-		case 3:
+		case err == nil && isSignIn(next):
 			return errSignIn
 		}
 		return fmt.Errorf("HTTP %d from Slack's file server", response.StatusCode)
@@ -129,3 +136,25 @@ func (a *Adapter) transfer(ctx context.Context, use func(context.Context, *slack
 	}))
 	return err
 }
+
+// followFile lets a download move among Slack's servers. Those under its own domain want the
+// token, which net/http takes off. Its CDN has signed addresses, and gets none.
+func (a *Adapter) followFile(next *http.Request, via []*http.Request) error {
+	under := func(domains ...string) bool {
+		return next.URL.Scheme == "https" &&
+			slices.ContainsFunc(domains, func(domain string) bool { return strings.HasSuffix("."+next.URL.Hostname(), "."+domain) })
+	}
+	switch {
+	case via[0].Method != http.MethodGet || len(via) > maxRedirects || isSignIn(next.URL):
+		return http.ErrUseLastResponse
+	case under("slack.com", "slack-gov.com") || strings.HasPrefix(a.options.APIURL, next.URL.Scheme+"://"+next.URL.Host+"/"):
+		next.Header.Set("Authorization", "Bearer "+a.options.BotToken)
+	case under("slack-edge.com", "slack-files.com"):
+		next.Header.Del("Authorization")
+	default:
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+func isSignIn(u *url.URL) bool { return u.Query().Has("redir") }

@@ -227,17 +227,42 @@ func TestDownloadsOnlyFilesAndOnlyFromSlack(t *testing.T) {
 		func(w http.ResponseWriter, r *http.Request, _ http.HandlerFunc) {
 			http.Redirect(w, r, elsewhere.URL, http.StatusFound)
 		},
+		func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+			r.Header.Del("Authorization")
+			serve(w, r)
+		},
 		func(w http.ResponseWriter, _ *http.Request, _ http.HandlerFunc) {
 			_, _ = io.WriteString(w, "<html>Sign in</html>")
 		})
-	for _, c := range []struct {
-		url  string
-		want error
-	}{{elsewhere.URL, errForeignFile}, {"", errSignIn}, {"", errSignIn}} {
+	for _, c := range []struct{ url, want string }{{elsewhere.URL, "not Slack's"}, {"", "HTTP 302"}, {"", "sign-in"}, {"", "sign-in"}} {
 		f.server.Say(alice, aliceDM, "", "", f.server.Attach(slacktest.File{Name: "a.pdf", Data: []byte("x"), URL: c.url}))
 		var got bytes.Buffer
-		if err := f.Download(t.Context(), f.next().Attachments[0], &got); !errors.Is(err, c.want) || got.Len() > 0 || visits.Load() > 0 {
-			t.Errorf("got %q and %v after %d visits, want %v", got.String(), err, visits.Load(), c.want)
+		if err := f.Download(t.Context(), f.next().Attachments[0], &got); err == nil || !strings.Contains(err.Error(), c.want) || got.Len() > 0 || visits.Load() > 0 {
+			t.Errorf("got %q and %v after %d visits, want %q", got.String(), err, visits.Load(), c.want)
+		}
+	}
+}
+
+// It asks only the rule, and sends nothing.
+func TestRedirectsTakeTheTokenOnlyToSlack(t *testing.T) {
+	f := newFixture(t)
+	get, post := &http.Request{Method: http.MethodGet}, &http.Request{Method: http.MethodPost}
+	for _, c := range []struct {
+		to            string
+		via           []*http.Request
+		follow, token bool
+	}{
+		{"https://files-origin.slack.com/a", []*http.Request{get}, true, true},
+		{"https://slack-files.com/a", []*http.Request{get}, true, false},
+		{"https://cdn.slack-edge.com/a", []*http.Request{get, get}, true, false},
+		{"http://files.slack.com/a", []*http.Request{get}, false, false},
+		{"https://slack.com.example/a", []*http.Request{get}, false, false},
+		{"https://files.slack.com/a", []*http.Request{post}, false, false},
+		{"https://files.slack.com/a", []*http.Request{get, get, get, get}, false, false},
+	} {
+		next := httptest.NewRequest(http.MethodGet, c.to, nil)
+		if err := f.followFile(next, c.via); (err == nil) != c.follow || (next.Header.Get("Authorization") != "") != c.token {
+			t.Errorf("%s: got %v, with the header %v", c.to, err, next.Header)
 		}
 	}
 }

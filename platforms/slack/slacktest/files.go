@@ -62,6 +62,10 @@ func (s *Server) serveDownload(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, "/?redir="+url.QueryEscape(r.URL.Path), http.StatusFound)
 			return
 		}
+		if !r.URL.Query().Has("origin") { // as on Enterprise Grid, where the second server wants the token too
+			http.Redirect(w, r, r.URL.Path+"?origin", http.StatusFound)
+			return
+		}
 		w.Header().Set("Content-Type", f.MIME)
 		w.Header().Set("Content-Disposition", "attachment")
 		_, _ = w.Write(f.Data)
