@@ -126,9 +126,11 @@ type Outgoing struct {
 // RepeatLabel goes before a message that may have been shown already. Every text has room for it.
 const RepeatLabel = "(Possible repeat: you may have this already.)\n"
 
-// AsRepeat is the message with RepeatLabel before its text.
+// AsRepeat is the message with RepeatLabel before its text, once.
 func (o Outgoing) AsRepeat() Outgoing {
-	o.Text = append(markup.Plain(RepeatLabel), o.Text...)
+	if len(o.Text) == 0 || o.Text[0].Text != RepeatLabel {
+		o.Text = append(markup.Plain(RepeatLabel), o.Text...)
+	}
 	return o
 }
 

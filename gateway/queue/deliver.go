@@ -75,7 +75,7 @@ func (o *Outbox) attempt(ctx context.Context, r route, p piece) error {
 		}
 		letter.DoubtSince, letter.DoubtAfter = p.Tried, last.Position
 	}
-	if p.Unknown > 0 && r.mayDouble(p) && p.File == nil {
+	if p.Edited || (p.Unknown > 0 && r.mayDouble(p) && p.File == nil) {
 		letter.Outgoing = letter.AsRepeat()
 	}
 	receipt, sendErr := send(ctx, r.adapter, letter)
@@ -132,7 +132,7 @@ func (o *Outbox) record(tx *store.Tx, r route, p piece, receipt platforms.Receip
 	case editFailed && p.Courtesy:
 		remove(tx, p)
 	case editFailed:
-		p.Replaces, p.Unknown = "", min(p.Unknown, 1) // an edit that may have worked makes the message a repeat
+		p.Replaces, p.Edited, p.Unknown = "", p.Unknown > 0, min(p.Unknown, 1)
 		outbox.Put(tx, p.key(), p)
 	case hopeless:
 		o.giveUp(tx, p, err)

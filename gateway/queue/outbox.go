@@ -63,6 +63,8 @@ type piece struct {
 	SendingIn int64 `json:"sending_in,omitempty"`
 	Unknown   int   `json:"unknown,omitempty"`  // attempts of unknown outcome
 	Failures  int   `json:"failures,omitempty"` // failed attempts, rate limits aside
+	// Edited says that the piece was an edit, which may have worked. No key keeps a message from repeating that.
+	Edited bool `json:"edited,omitempty"`
 }
 
 func newKey() string { return rand.Text()[:20] }

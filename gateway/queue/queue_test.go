@@ -284,12 +284,14 @@ func TestDoubtDatesFromTheFirstAttemptThatMayHaveArrived(t *testing.T) {
 }
 
 func TestAnEditThatMayHaveWorkedBecomesALabelledMessage(t *testing.T) {
-	inOffice(t, platforms.Limits{}, slices.Repeat([]error{platforms.ErrUnknownOutcome}, editTries), func(o *office) {
-		o.db.Do(func(tx *store.Tx) {
-			o.outbox.Post(tx, Letter{Chat: chat("a"), Replaces: "draft", Outgoing: platforms.Outgoing{Text: markup.Plain("answer")}})
+	for _, idempotent := range []bool{false, true} { // a key keeps a message from repeating a message, but not an edit
+		inOffice(t, platforms.Limits{Idempotent: idempotent}, slices.Repeat([]error{platforms.ErrUnknownOutcome}, editTries), func(o *office) {
+			o.db.Do(func(tx *store.Tx) {
+				o.outbox.Post(tx, Letter{Chat: chat("a"), Replaces: "draft", Outgoing: platforms.Outgoing{Text: markup.Plain("answer")}})
+			})
+			if requests := o.after(time.Minute); len(requests) != editTries+1 || !strings.HasSuffix(requests[editTries], platforms.RepeatLabel+"answer") {
+				o.Errorf("idempotent %v: got %q", idempotent, requests)
+			}
 		})
-		if requests := o.after(time.Minute); len(requests) != editTries+1 || !strings.HasSuffix(requests[editTries], platforms.RepeatLabel+"answer") {
-			o.Errorf("got %q", requests)
-		}
-	})
+	}
 }

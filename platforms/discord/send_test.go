@@ -205,6 +205,13 @@ func TestASendThatNeitherNonceNorHistoryCanSettleIsLabelled(t *testing.T) {
 	}
 }
 
+func TestALabelledMessageGetsNoSecondLabel(t *testing.T) {
+	f, out := newFixture(t), plain("once").AsRepeat() // a text has room for one
+	out.DoubtSince = time.Now().Add(-time.Hour)
+	f.send(inGeneral(""), out)
+	equal(t, f.texts(general), []string{platforms.RepeatLabel + "once"})
+}
+
 func BenchmarkReply(b *testing.B) {
 	f := newFixture(b)
 	f.timing.watch = time.Second
