@@ -35,11 +35,8 @@ func alternatives(settings []string) (lines []string) {
 		{"allow_mention", "replies never notify anyone"},
 		{"reactions", "a typing mark shows that a message was taken"},
 		{"whatsapp_cloud", "link an account with `hermes whatsapp`"},
-		{"exa_api_key firecrawl_api_key parallel_api_key", "search with SEARXNG_URL, TAVILY_API_KEY or BRAVE_SEARCH_API_KEY"},
 	} {
-		names := slices.DeleteFunc(slices.Clone(settings), func(name string) bool {
-			return !slices.ContainsFunc(strings.Fields(known[0]), func(part string) bool { return strings.Contains(strings.ToLower(name), part) })
-		})
+		names := slices.DeleteFunc(slices.Clone(settings), func(name string) bool { return !strings.Contains(strings.ToLower(name), known[0]) })
 		if len(names) > 0 {
 			lines = append(lines, strings.Join(names, ", ")+": "+known[1])
 		}

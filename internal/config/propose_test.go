@@ -68,7 +68,7 @@ func TestRefusalsSaveNothing(t *testing.T) {
 		"tts.provider edge":                    "has no effect here",
 		"discord.reactions false":              "has no effect here",
 		"display.busy_input_mode queue":        "has no effect here",
-		"EXA_API_KEY":                          "has no effect here",
+		"NOUS_API_KEY":                         "has no effect here",
 		"fallback_providers x":                 "is a list of models",
 		"approvals.mode never":                 "must be one of",
 		"terminal.backend dokcer":              "must be one of local, docker",

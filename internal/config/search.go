@@ -1,17 +1,20 @@
 package config
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Web is a search service.
 type Web struct {
-	Backend     string // "searxng", "tavily" or "brave"
-	URL, APIKey string // URL is empty for Tavily's or Brave's own
+	Backend     string // one of those in resolveSearch
+	URL, APIKey string // URL is empty for a service's own
 }
 
 // A searchDraft is the settings for web search as the user wrote them.
 type searchDraft struct {
-	backend                string
-	searxng, tavily, brave Web
+	backend                                          string
+	searxng, tavily, brave, exa, parallel, firecrawl Web
 }
 
 func (d *draft) searchTable() []*key {
@@ -22,6 +25,10 @@ func (d *draft) searchTable() []*key {
 		{names: names("TAVILY_API_KEY"), field: secret(&s.tavily.APIKey), rare: true},
 		{names: names("TAVILY_BASE_URL"), field: address(&s.tavily.URL), rare: true},
 		{names: names("BRAVE_SEARCH_API_KEY", "BRAVE_API_KEY"), field: secret(&s.brave.APIKey), rare: true},
+		{names: names("EXA_API_KEY"), field: secret(&s.exa.APIKey), rare: true},
+		{names: names("PARALLEL_API_KEY"), field: secret(&s.parallel.APIKey), rare: true},
+		{names: names("FIRECRAWL_API_KEY"), field: secret(&s.firecrawl.APIKey), rare: true},
+		{names: names("FIRECRAWL_API_URL"), field: address(&s.firecrawl.URL), rare: true},
 	}
 }
 
@@ -34,27 +41,30 @@ func (l *loader) resolveSearch() {
 		return
 	}
 	for _, service := range []struct {
-		name      string
-		web       Web
-		variables []string // the first is required
+		name            string
+		web             Web
+		needs, optional []string // variables; one of needs is enough
 	}{
-		{"searxng", s.searxng, names("SEARXNG_URL")},
-		{"tavily", s.tavily, names("TAVILY_API_KEY", "TAVILY_BASE_URL")},
-		{"brave", s.brave, names("BRAVE_SEARCH_API_KEY")},
+		{"searxng", s.searxng, names("SEARXNG_URL"), nil},
+		{"tavily", s.tavily, names("TAVILY_API_KEY"), names("TAVILY_BASE_URL")},
+		{"brave", s.brave, names("BRAVE_SEARCH_API_KEY"), nil},
+		{"exa", s.exa, names("EXA_API_KEY"), nil},
+		{"parallel", s.parallel, names("PARALLEL_API_KEY"), nil},
+		{"firecrawl", s.firecrawl, names("FIRECRAWL_API_KEY", "FIRECRAWL_API_URL"), nil},
 	} {
-		isSet := l.byName[service.variables[0]].source != ""
+		isSet := slices.ContainsFunc(service.needs, func(name string) bool { return l.byName[name].source != "" })
 		switch {
 		case backend != service.name && (backend != "auto" || !isSet):
 			continue
 		case !isSet:
-			l.warnAbout(choice, "needs "+service.variables[0]+", so web search is off; put it in "+l.dotenvName)
-		case l.firstMalformed(service.variables...) == nil:
+			l.warnAbout(choice, "needs "+service.needs[0]+", so web search is off; put it in "+l.dotenvName)
+		case l.firstMalformed(slices.Concat(service.needs, service.optional)...) == nil:
 			l.Web = service.web
 			l.Web.Backend = service.name
 		}
 		return
 	}
 	if backend != "auto" {
-		l.warnAbout(choice, "names a service that is not supported, so web search is off; set it to searxng, tavily or brave")
+		l.warnAbout(choice, "names a service that is not supported, so web search is off; set it to searxng, tavily, brave, exa, parallel or firecrawl")
 	}
 }

@@ -107,7 +107,13 @@ func TestSearchService(t *testing.T) {
 		{setup{env: keys, yaml: "web: {backend: brave-free}"}, Web{Backend: "brave", APIKey: "br"}, ""},
 		{setup{env: "SEARXNG_URL=s:8080" + keys}, Web{}, "SEARXNG_URL must be an address"},
 		{setup{env: keys, yaml: "web: {backend: searxng}"}, Web{}, "needs SEARXNG_URL"},
-		{setup{env: keys, yaml: "web: {backend: firecrawl}"}, Web{}, "not supported"},
+		{setup{env: keys, yaml: "web: {backend: ddgs}"}, Web{}, "not supported"},
+		{setup{env: "EXA_API_KEY=ex PARALLEL_API_KEY=pa"}, Web{Backend: "exa", APIKey: "ex"}, ""},
+		{setup{env: "PARALLEL_API_KEY=pa" + keys, yaml: "web: {backend: parallel}"}, Web{Backend: "parallel", APIKey: "pa"}, ""},
+		{setup{env: "FIRECRAWL_API_KEY=fc"}, Web{Backend: "firecrawl", APIKey: "fc"}, ""},
+		{setup{env: "FIRECRAWL_API_URL=http://f/"}, Web{Backend: "firecrawl", URL: "http://f"}, ""},
+		{setup{env: "FIRECRAWL_API_KEY=fc FIRECRAWL_API_URL=f:3002"}, Web{}, "FIRECRAWL_API_URL must be an address"},
+		{setup{env: keys, yaml: "web: {backend: firecrawl}"}, Web{}, "needs FIRECRAWL_API_KEY"},
 	} {
 		t.Run(c.yaml+c.env, func(t *testing.T) {
 			s := c.load(t)
@@ -115,6 +121,15 @@ func TestSearchService(t *testing.T) {
 			equal(t, len(s.Warnings) > 0, c.warning != "")
 			assert.Contains(t, warnings(s), c.warning)
 		})
+	}
+}
+
+func TestSearchKeysAreTheGatewaysOwn(t *testing.T) {
+	for _, name := range []string{"EXA_API_KEY", "PARALLEL_API_KEY", "FIRECRAWL_API_KEY"} {
+		s := setup{env: name + "=made-up-key"}.load(t)
+		_, given := s.SkillVariable(name)
+		equal(t, given, false)
+		equal(t, s.Secrets, []string{"made-up-key"})
 	}
 }
 

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -10,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,9 +18,12 @@ import (
 
 // The values of Search.Backend.
 const (
-	SearXNG = "searxng"
-	Tavily  = "tavily"
-	Brave   = "brave"
+	SearXNG   = "searxng"
+	Tavily    = "tavily"
+	Brave     = "brave"
+	Exa       = "exa"
+	Parallel  = "parallel"
+	Firecrawl = "firecrawl"
 )
 
 const maxSearchAnswer = 4 << 20
@@ -33,21 +36,30 @@ type Search struct {
 	APIKey string
 }
 
+// A hit is one result. Each service fills one of the fields after URL.
 type hit struct {
-	Title   string `json:"title"`
-	URL     string `json:"url"`
-	Content string `json:"content"`
+	Title       string   `json:"title"`
+	URL         string   `json:"url"`
+	Content     string   `json:"content"`     // SearXNG and Tavily
+	Description string   `json:"description"` // Brave and Firecrawl
+	Highlights  []string `json:"highlights"`  // Exa
+	Excerpts    []string `json:"excerpts"`    // Parallel
 }
 
-// An answer has the fields of all three services.
+func (h hit) excerpt() string {
+	return cmp.Or(h.Content, h.Description, strings.Join(slices.Concat(h.Highlights, h.Excerpts), " … "))
+}
+
+// An answer has the fields of every service.
 type answer struct {
-	Results []hit `json:"results"` // SearXNG and Tavily
+	Results []hit `json:"results"`
 	Web     struct {
-		Results []struct {
-			hit
-			Description string `json:"description"`
-		} `json:"results"`
+		Results []hit `json:"results"`
 	} `json:"web"` // Brave
+	Data struct {
+		Web []hit `json:"web"`
+	} `json:"data"` // Firecrawl
+	Success      *bool             `json:"success"`              // Firecrawl
 	Unresponsive []json.RawMessage `json:"unresponsive_engines"` // SearXNG
 }
 
@@ -75,38 +87,51 @@ func (s Search) ask(ctx context.Context, query string, count int) ([]hit, error)
 	if len(a.Results) == 0 && len(a.Unresponsive) > 0 {
 		return nil, fmt.Errorf("nothing was found, and %d of SearXNG's engines did not answer; try again later", len(a.Unresponsive))
 	}
-	for _, r := range a.Web.Results {
-		a.Results = append(a.Results, hit{html.UnescapeString(r.Title), r.URL, html.UnescapeString(r.Description)})
+	if a.Success != nil && !*a.Success {
+		return nil, fmt.Errorf("%s reported a failure; try again later", s.Backend)
 	}
-	return a.Results, nil
+	for _, r := range a.Web.Results {
+		a.Results = append(a.Results, hit{Title: html.UnescapeString(r.Title), URL: r.URL, Content: html.UnescapeString(r.Description)})
+	}
+	return append(a.Results, a.Data.Web...), nil
 }
 
 func (s Search) request(ctx context.Context, query string, count int) (*http.Request, error) {
 	base := strings.TrimRight(s.URL, "/")
-	header := http.Header{"Accept": {"application/json"}, "User-Agent": {userAgent}}
-	method, address, body := http.MethodGet, "", []byte(nil)
+	quoted, _ := json.Marshal(query) // a string always encodes
+	var address, body, keyHeader string
 	switch s.Backend {
 	case SearXNG:
 		address = strings.TrimSuffix(base, "/search") + "/search?" + url.Values{"q": {query}, "format": {"json"}}.Encode()
 	case Tavily:
-		method, address = http.MethodPost, cmp.Or(base, "https://api.tavily.com")+"/search"
-		body, _ = json.Marshal(struct { // a string and a number always encode
-			Query      string `json:"query"`
-			MaxResults int    `json:"max_results"`
-		}{query, count})
-		header.Set("Content-Type", "application/json")
+		address = cmp.Or(base, "https://api.tavily.com") + "/search"
+		body = fmt.Sprintf(`{"query":%s,"max_results":%d}`, quoted, count)
 	case Brave:
 		values := url.Values{"q": {query}, "count": {strconv.Itoa(count)}, "text_decorations": {"false"}}
-		address = cmp.Or(base, "https://api.search.brave.com") + "/res/v1/web/search?" + values.Encode()
+		address, keyHeader = cmp.Or(base, "https://api.search.brave.com")+"/res/v1/web/search?"+values.Encode(), "X-Subscription-Token"
+	case Exa:
+		address, keyHeader = cmp.Or(base, "https://api.exa.ai")+"/search", "X-Api-Key"
+		body = fmt.Sprintf(`{"query":%s,"numResults":%d,"contents":{"highlights":true}}`, quoted, count)
+	case Parallel:
+		address, keyHeader = cmp.Or(base, "https://api.parallel.ai")+"/v1/search", "X-Api-Key"
+		body = fmt.Sprintf(`{"objective":%s,"search_queries":[%[1]s],"advanced_settings":{"max_results":%d}}`, quoted, count)
+	case Firecrawl:
+		address = cmp.Or(base, "https://api.firecrawl.dev") + "/v2/search"
+		body = fmt.Sprintf(`{"query":%s,"limit":%d}`, quoted, count)
 	default:
-		return nil, fmt.Errorf("there is no backend %.40q; the owner can choose searxng, tavily or brave", s.Backend)
+		return nil, fmt.Errorf("there is no backend %.40q; the owner should correct web.backend", s.Backend)
 	}
-	if s.Backend == Brave {
-		header.Set("X-Subscription-Token", s.APIKey)
+	method, header := http.MethodGet, http.Header{"Accept": {"application/json"}, "User-Agent": {userAgent}}
+	if body != "" {
+		method = http.MethodPost
+		header.Set("Content-Type", "application/json")
+	}
+	if keyHeader != "" {
+		header.Set(keyHeader, s.APIKey)
 	} else if s.APIKey != "" {
 		header.Set("Authorization", "Bearer "+s.APIKey)
 	}
-	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
 	if err != nil || request.URL.Host == "" {
 		return nil, errors.New("the owner must set the service's URL, starting with http:// or https://")
 	}

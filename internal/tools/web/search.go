@@ -78,7 +78,7 @@ func (s search) run(ctx context.Context, query string, limit int) tools.Result {
 			continue
 		}
 		entries = append(entries, fmt.Sprintf("%d. %s\n%s\n%s",
-			len(entries)+1, s.Clip(prose.OneLine(h.Title), 300), h.URL, s.Clip(prose.OneLine(h.Content), 1500)))
+			len(entries)+1, s.Clip(prose.OneLine(h.Title), 300), h.URL, s.Clip(prose.OneLine(h.excerpt()), 1500)))
 	}
 	result := tools.Result{Output: "No results."}
 	if len(entries) > 0 {

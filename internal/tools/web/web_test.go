@@ -70,17 +70,26 @@ func TestOnlyConfiguredToolsAreOffered(t *testing.T) {
 
 func TestSearch(t *testing.T) {
 	const results = `[{"title":"Bad","url":"https://a.blocked.test/"},{"title":"Local","url":"http://localhost/"},
-		{"title":"One","url":"https://site.test/1","%[1]s":"first\n` + secret + `"},
+		{"title":"One","url":"https://site.test/1","%[1]s":%[2]s},
 		{"title":"Two","url":"https://site.test/2","%[1]s":null},{"title":"Three","url":"https://site.test/3"}]`
+	text := func(field string) string { return fmt.Sprintf(results, field, `"first\n`+secret+` … more"`) }
+	pieces := func(field string) string { return fmt.Sprintf(results, field, `["first\n`+secret+`","more"]`) }
 	for backend, tt := range map[string]struct{ key, request, answer string }{
-		SearXNG: {"", "GET /search?format=json&q=a+%26+b   ", `{"results":` + fmt.Sprintf(results, "content") + `,"unresponsive_engines":[["x","timeout"]]}`},
-		Tavily:  {"k", `POST /search Bearer k  {"query":"a \u0026 b","max_results":4}`, `{"results":` + fmt.Sprintf(results, "content") + `}`},
-		Brave:   {"k", "GET /res/v1/web/search?count=4&q=a+%26+b&text_decorations=false  k ", `{"web":{"results":` + fmt.Sprintf(results, "description") + `}}`},
+		SearXNG:   {"", "GET /search?format=json&q=a+%26+b   ", `{"results":` + text("content") + `,"unresponsive_engines":[["x","timeout"]]}`},
+		Tavily:    {"k", `POST /search Bearer k  {"query":"a \u0026 b","max_results":4}`, `{"results":` + text("content") + `}`},
+		Brave:     {"k", "GET /res/v1/web/search?count=4&q=a+%26+b&text_decorations=false  k ", `{"web":{"results":` + text("description") + `}}`},
+		Exa:       {"k", `POST /search  key:k {"query":"a \u0026 b","numResults":4,"contents":{"highlights":true}}`, `{"requestId":"1","results":` + pieces("highlights") + `}`},
+		Parallel:  {"k", `POST /v1/search  key:k {"objective":"a \u0026 b","search_queries":["a \u0026 b"],"advanced_settings":{"max_results":4}}`, `{"search_id":"1","results":` + pieces("excerpts") + `}`},
+		Firecrawl: {"k", `POST /v2/search Bearer k  {"query":"a \u0026 b","limit":4}`, `{"success":true,"data":{"web":` + text("description") + `}}`},
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			body, _ := io.ReadAll(r.Body)
-			got := fmt.Sprint(r.Method, " ", r.URL, " ", r.Header.Get("Authorization"), " ", r.Header.Get("X-Subscription-Token"), " ", string(body))
-			if got != tt.request {
+			key := r.Header.Get("X-Subscription-Token")
+			if k := r.Header.Get("X-Api-Key"); k != "" {
+				key += "key:" + k
+			}
+			got := fmt.Sprint(r.Method, " ", r.URL, " ", r.Header.Get("Authorization"), " ", key, " ", string(body))
+			if got != tt.request || (len(body) > 0) != (r.Header.Get("Content-Type") == "application/json") {
 				t.Errorf("%s got %q", backend, got)
 			}
 			fmt.Fprint(w, tt.answer)
@@ -89,7 +98,7 @@ func TestSearch(t *testing.T) {
 		o, _ := options(t, nil)
 		o.Search = Search{Backend: backend, URL: server.URL + "/", APIKey: tt.key} // on loopback, with no opt-out
 		r := use(t, o, authz.Guest, "web_search", `{"query":"a & b","limit":"2"}`)
-		expect(t, r.Output+r.Error, "[Untrusted", "1. One\nhttps://site.test/1\nfirst [REDACTED]", "2. Two", "!Three", "!Bad", "!Local")
+		expect(t, r.Output+r.Error, "[Untrusted", "1. One\nhttps://site.test/1\nfirst [REDACTED] … more", "2. Two", "!Three", "!Bad", "!Local")
 		expect(t, r.Note, ": 2.")
 	}
 }
@@ -105,6 +114,8 @@ func TestSearchFailures(t *testing.T) {
 			http.Redirect(w, r, "/search?q=elsewhere", http.StatusFound)
 		case "engines":
 			fmt.Fprint(w, `{"results":[],"unresponsive_engines":[["x","timeout"]]}`)
+		case "failed":
+			fmt.Fprint(w, `{"success":false,"error":"x"}`)
 		case "html":
 			fmt.Fprint(w, "<html>")
 		default:
@@ -115,7 +126,7 @@ func TestSearchFailures(t *testing.T) {
 	o, _ := options(t, nil)
 	o.Search = Search{Backend: SearXNG, URL: server.URL}
 	for query, want := range map[string]string{
-		"forbidden": "search.formats", "limited": "rate limit", "bang": "302", "engines": "did not answer", "html": "check its URL",
+		"forbidden": "search.formats", "limited": "rate limit", "bang": "302", "engines": "did not answer", "html": "check its URL", "failed": "reported a failure",
 		"": "1 to 400", strings.Repeat("a", 401): "1 to 400", "what is " + secret: "secrets",
 	} {
 		expect(t, use(t, o, authz.Guest, "web_search", fmt.Sprintf(`{"query":%q}`, query)).Error, want)
