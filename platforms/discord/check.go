@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	// Either flag means that Message Content Intent is on. The second is for bots on under 100 servers.
+	// Either flag means that Message Content Intent is on. The second is for bots too small to need a review.
 	messageContentFlags = 1<<18 | 1<<19
 	// invitePermissions are those that docs/discord.md lists.
 	invitePermissions = "309237746688"

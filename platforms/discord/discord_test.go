@@ -15,12 +15,12 @@ import (
 	"github.com/hermesgw/hermes/platforms"
 	"github.com/hermesgw/hermes/platforms/discord/discordtest"
 	"github.com/hermesgw/hermes/platforms/markup"
+	"github.com/hermesgw/hermes/platforms/platformtest"
 )
 
 const (
-	general  = discordtest.General
-	atBot    = "<@" + discordtest.BotID + "> "
-	patience = 10 * time.Second
+	general = discordtest.General
+	atBot   = "<@" + discordtest.BotID + "> "
 )
 
 var alice, bob = discordtest.UserID(1), discordtest.UserID(2)
@@ -110,28 +110,13 @@ func (f *fixture) start() (wait func() error) {
 func (f *fixture) connect() (wait func() error) {
 	before := f.caughtUp.Load()
 	wait = f.start()
-	f.until("caught up", func() bool { return f.caughtUp.Load() > before })
+	platformtest.Until(f.t, "caught up", func() bool { return f.caughtUp.Load() > before })
 	return wait
-}
-
-func (f *fixture) until(what string, holds func() bool) {
-	f.t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			f.t.Fatalf("never: %s", what)
-		}
-	}
 }
 
 func (f *fixture) next() platforms.Message {
 	f.t.Helper()
-	select {
-	case m := <-f.inbox:
-		return m
-	case <-time.After(patience):
-		f.t.Fatal("no message was delivered")
-		return platforms.Message{}
-	}
+	return platformtest.Receive(f.t, f.inbox)
 }
 
 func (f *fixture) say(channelID, text string) string {

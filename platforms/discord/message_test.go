@@ -144,7 +144,7 @@ func TestSlashCommands(t *testing.T) {
 	const put = "PUT /applications/{app}/commands"
 	f := newFixture(t)
 	f.connect()
-	f.until("registered", f.registered.Load)
+	platformtest.Until(f.t, "registered", f.registered.Load)
 	f.server.SetRoles(alice, "7")
 	f.server.Slash(alice, general, "approve", "always")
 	m := f.next()
@@ -152,7 +152,7 @@ func TestSlashCommands(t *testing.T) {
 		Key: m.Key, Position: position(m.Key), Chat: inGeneral(""), Text: "/approve always", Addressed: true,
 		From: platforms.User{ID: alice, Name: "user01", Roles: []string{"7"}},
 	})
-	f.until("acknowledged", func() bool { return f.server.Count("acknowledged") == 1 })
+	platformtest.Until(f.t, "acknowledged", func() bool { return f.server.Count("acknowledged") == 1 })
 
 	f.restart()
 	f.registerCommands(t.Context(), "1")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hermesgw/hermes/platforms"
 	"github.com/hermesgw/hermes/platforms/discord/discordtest"
+	"github.com/hermesgw/hermes/platforms/platformtest"
 )
 
 func TestCloseCodes(t *testing.T) {
@@ -29,7 +30,7 @@ func TestOpenThatHangsIsAbandoned(t *testing.T) {
 	f.server.Set(func(s *discordtest.Settings) { s.Op = 7 }) // deadlocks the library
 	equal(t, f.start()(), errNoReady)
 
-	f.timing.open = patience
+	f.timing.open = 10 * time.Second
 	f.server.Set(func(s *discordtest.Settings) { s.Op = 0 })
 	f.connect()
 }
@@ -47,7 +48,7 @@ func TestHeartbeatsProveLife(t *testing.T) {
 	f := newFixture(t)
 	f.server.Set(func(s *discordtest.Settings) { s.Heartbeat = 100 * time.Millisecond })
 	f.connect()
-	f.until("proved alive", func() bool { return f.alive.Load() > 3 && f.caughtUp.Load() > 3 })
+	platformtest.Until(f.t, "proved alive", func() bool { return f.alive.Load() > 3 && f.caughtUp.Load() > 3 })
 }
 
 func TestDeafLinkEnds(t *testing.T) {
@@ -128,7 +129,7 @@ func TestCatchUp(t *testing.T) {
 	f.server.Fail(discordtest.Fault{Method: http.MethodGet, Match: direct + "/messages", Status: 502})
 	f.server.Fail(discordtest.Fault{Method: http.MethodGet, Match: direct + "/messages", Status: 429, Body: `{"retry_after": 0.01}`})
 	f.start()
-	f.until("connected", f.server.Connected)
+	platformtest.Until(f.t, "connected", f.server.Connected)
 	f.server.Post(f.server.Direct(discordtest.UserID(3)), discordtest.Message{From: discordtest.UserID(3), Content: "live"})
 
 	got := map[platforms.Chat][]string{}
@@ -162,14 +163,14 @@ func TestLateServerIsCaughtUpOn(t *testing.T) {
 	f.server.Set(func(s *discordtest.Settings) { s.LateGuild, s.Heartbeat = true, 200*time.Millisecond })
 	f.say(general, "missed")
 	f.start()
-	f.until("connected", func() bool { return f.alive.Load() > 0 })
+	platformtest.Until(f.t, "connected", func() bool { return f.alive.Load() > 0 })
 	f.say(f.server.Direct(alice), "live")
 	equal(t, f.next().Text, "live")
 	equal(t, f.caughtUp.Load(), 0) // a restart now must still find the gap
 
 	f.server.SendGuild()
 	equal(t, f.next().Text, "missed")
-	f.until("caught up", func() bool { return f.caughtUp.Load() > 0 })
+	platformtest.Until(f.t, "caught up", func() bool { return f.caughtUp.Load() > 0 })
 }
 
 func TestUnavailableServerDoesNotHoldTheCursorForGood(t *testing.T) {

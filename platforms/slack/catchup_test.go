@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hermesgw/hermes/platforms"
+	"github.com/hermesgw/hermes/platforms/platformtest"
 	"github.com/hermesgw/hermes/platforms/slack/slacktest"
 )
 
@@ -52,7 +53,7 @@ func TestCatchesUpInOrderAcrossPagesAndRateLimits(t *testing.T) {
 	f.server.Next(history, slacktest.Refuse("internal_error"), slacktest.Throttle(time.Second))
 	f.start().server.Say(alice, aliceDM, "", "live")
 	f.expect(append(want, "live")...)
-	f.until("the cursor", f.isCaughtUp)
+	platformtest.Until(f.t, "the cursor", f.isCaughtUp)
 }
 
 func TestCatchesUpOnThreads(t *testing.T) {
@@ -72,7 +73,7 @@ func TestCatchesUpOnThreads(t *testing.T) {
 	f.server.Say(alice, general, fresh, "goes on")
 
 	f.start().expect("a new thread", "goes on", "first", "second", "in a known thread")
-	f.until("the cursor", f.isCaughtUp)
+	platformtest.Until(f.t, "the cursor", f.isCaughtUp)
 	if n := f.server.Calls(replies); n != 3 {
 		t.Errorf("read %d threads, but only 3 could have news", n)
 	}
@@ -85,7 +86,8 @@ func TestLiveMessagesWaitOnlyForTheirOwnChat(t *testing.T) {
 	f.server.Say(alice, aliceDM, "", "Alice missed")
 	f.server.Say(bob, bobDM, "", "Bob missed")
 	release := f.stall(history)
-	f.start().until("the search of Alice's chat", func() bool { return f.server.Calls(history) == 1 })
+	f.start()
+	platformtest.Until(f.t, "the search of Alice's chat", func() bool { return f.server.Calls(history) == 1 })
 
 	f.server.Say(alice, aliceDM, "", "Alice live")
 	f.server.Say(bob, bobDM, "", "Bob live")
@@ -93,13 +95,13 @@ func TestLiveMessagesWaitOnlyForTheirOwnChat(t *testing.T) {
 	f.next() // the live one again
 	f.server.Slash(alice, aliceDM, "help")
 	f.expect("/help")
-	f.until("all acknowledgements but Alice's", func() bool { return f.server.Unacked() == 1 })
+	platformtest.Until(f.t, "all acknowledgements but Alice's", func() bool { return f.server.Unacked() == 1 })
 	if f.isCaughtUp() {
 		t.Error("the cursor moved past a chat that was not read")
 	}
 	release()
 	f.expect("Alice missed", "Alice live")
-	f.until("Alice's acknowledgement", f.acknowledged)
+	platformtest.Until(f.t, "Alice's acknowledgement", f.acknowledged)
 }
 
 func TestAFailedSearchKeepsTheCursorButNotLiveMessages(t *testing.T) {
@@ -110,7 +112,7 @@ func TestAFailedSearchKeepsTheCursorButNotLiveMessages(t *testing.T) {
 	f.start().server.Say(alice, general, "", "live")
 	f.expect("live")
 	proofs := f.proofsOfLife()
-	f.until("more pings", func() bool { return f.proofsOfLife() > proofs+1 })
+	platformtest.Until(f.t, "more pings", func() bool { return f.proofsOfLife() > proofs+1 })
 	if f.isCaughtUp() {
 		t.Error("the cursor moved past a chat that was not read")
 	}
@@ -124,5 +126,5 @@ func TestCatchesUpWithFewScopes(t *testing.T) {
 	f.server.Say(alice, general, "", "in a known channel")
 	f.server.Say(bob, bobDM, "", "in private")
 	f.start().expect("in a known channel", "in private")
-	f.until("the cursor", f.isCaughtUp)
+	platformtest.Until(f.t, "the cursor", f.isCaughtUp)
 }

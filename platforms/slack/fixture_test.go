@@ -13,6 +13,7 @@ import (
 
 	"github.com/hermesgw/hermes/platforms"
 	"github.com/hermesgw/hermes/platforms/markup"
+	"github.com/hermesgw/hermes/platforms/platformtest"
 	"github.com/hermesgw/hermes/platforms/slack/slacktest"
 )
 
@@ -20,7 +21,6 @@ const (
 	alice, bob = "UALICE", "UBOB"
 	general    = slacktest.Channel
 	mention    = slacktest.Mention
-	patience   = 10 * time.Second
 )
 
 var aliceDM, bobDM = slacktest.DM(alice), slacktest.DM(bob)
@@ -72,34 +72,15 @@ func (f *fixture) start() *fixture {
 	var running sync.WaitGroup
 	running.Go(func() { f.ended <- f.Run(f.t.Context(), f) })
 	f.t.Cleanup(running.Wait)
-	f.until("the connection", f.server.Connected)
+	platformtest.Until(f.t, "the connection", f.server.Connected)
 	return f
-}
-
-func (f *fixture) until(what string, done func() bool) {
-	f.t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			f.t.Fatalf("still waiting for %s", what)
-		}
-	}
 }
 
 func (f *fixture) acknowledged() bool { return f.server.Unacked() == 0 }
 
-func await[T any](t testing.TB, c <-chan T) (value T) {
-	t.Helper()
-	select {
-	case value = <-c:
-	case <-time.After(patience):
-		t.Fatal("nothing came")
-	}
-	return value
-}
-
 func (f *fixture) next() platforms.Message {
 	f.t.Helper()
-	return await(f.t, f.inbox)
+	return platformtest.Receive(f.t, f.inbox)
 }
 
 // expect checks the texts of the next messages, leaving out repeats as the gateway does.

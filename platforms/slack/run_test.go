@@ -12,6 +12,7 @@ import (
 	slackapi "github.com/slack-go/slack"
 
 	"github.com/hermesgw/hermes/platforms"
+	"github.com/hermesgw/hermes/platforms/platformtest"
 	"github.com/hermesgw/hermes/platforms/slack/slacktest"
 )
 
@@ -72,16 +73,16 @@ func TestAcknowledgesOnlyAfterTheCommit(t *testing.T) {
 	f, full := newFixture(t), errors.New("the disk is full")
 	f.commit = func([]platforms.Message) error { return full }
 	f.start().server.Say(alice, aliceDM, "", "keep me")
-	if err := await(t, f.ended); !errors.Is(err, full) {
+	if err := platformtest.Receive(t, f.ended); !errors.Is(err, full) {
 		t.Fatalf("got %v", err)
 	}
-	f.until("the disconnection", func() bool { return !f.server.Connected() })
+	platformtest.Until(f.t, "the disconnection", func() bool { return !f.server.Connected() })
 	if f.acknowledged() {
 		t.Fatal("acknowledged what was not stored")
 	}
 	f.commit = nil
 	f.start().expect("keep me")
-	f.until("the acknowledgement", f.acknowledged)
+	platformtest.Until(f.t, "the acknowledgement", f.acknowledged)
 }
 
 func TestDeliversAPileInOneBatch(t *testing.T) {
@@ -95,11 +96,11 @@ func TestDeliversAPileInOneBatch(t *testing.T) {
 	s := &session{Adapter: f.Adapter, sink: f, self: self, socket: socket, catchUp: f.newCatchUp(self, f.gap)}
 	var sizes []int
 	f.commit = func(batch []platforms.Message) error { sizes = append(sizes, len(batch)); return nil }
-	await(t, socket.frames) // hello
+	platformtest.Receive(t, socket.frames) // hello
 	for range 10 {
 		f.server.Say(alice, aliceDM, "", "hi")
 	}
-	f.until("the pile", func() bool { return len(socket.frames) >= 10 })
+	platformtest.Until(f.t, "the pile", func() bool { return len(socket.frames) >= 10 })
 	if err := s.take(t.Context(), <-socket.frames); err != nil || len(sizes) != 1 || sizes[0] < 9 {
 		t.Fatalf("batches of %v, error %v", sizes, err)
 	}
@@ -124,14 +125,14 @@ func TestAcknowledgesWhatItIgnores(t *testing.T) {
 	}
 	f.server.Say(alice, aliceDM, "", "odd blocks", object{"blocks": []object{{"type": "section", "text": 5}}})
 	f.expect("odd blocks")
-	f.until("the acknowledgements", f.acknowledged)
+	platformtest.Until(f.t, "the acknowledgements", f.acknowledged)
 }
 
 func TestPingsProveLifeAndALostLinkEndsTheRun(t *testing.T) {
 	f := newFixture(t).start()
-	f.until("hello and two pings", func() bool { return f.proofsOfLife() >= 3 })
+	platformtest.Until(f.t, "hello and two pings", func() bool { return f.proofsOfLife() >= 3 })
 	f.server.Drop()
-	if err := await(t, f.ended); !errors.Is(err, errClosed) || f.server.Calls("apps.connections.open") != 1 {
+	if err := platformtest.Receive(t, f.ended); !errors.Is(err, errClosed) || f.server.Calls("apps.connections.open") != 1 {
 		t.Fatalf("got %v after %d connections", err, f.server.Calls("apps.connections.open"))
 	}
 }
@@ -146,11 +147,11 @@ func TestASilentSocketIsGivenUp(t *testing.T) {
 
 func TestDisconnects(t *testing.T) {
 	f := newFixture(t).start()
-	f.until("hello and a ping", func() bool { return f.proofsOfLife() >= 2 })
+	platformtest.Until(f.t, "hello and a ping", func() bool { return f.proofsOfLife() >= 2 })
 	f.server.Disconnect("refresh_requested")
-	f.until("a new connection", func() bool { return f.server.Calls("apps.connections.open") == 2 && f.server.Connected() })
+	platformtest.Until(f.t, "a new connection", func() bool { return f.server.Calls("apps.connections.open") == 2 && f.server.Connected() })
 	f.server.Disconnect("link_disabled")
-	if err, fatal := errors.AsType[*platforms.FatalError](await(t, f.ended)); !fatal || !strings.Contains(err.Error(), "Socket Mode is off") {
+	if err, fatal := errors.AsType[*platforms.FatalError](platformtest.Receive(t, f.ended)); !fatal || !strings.Contains(err.Error(), "Socket Mode is off") {
 		t.Fatalf("got %v", err)
 	}
 }
@@ -158,7 +159,7 @@ func TestDisconnects(t *testing.T) {
 func TestRevocationEndsTheRun(t *testing.T) {
 	f := newFixture(t).start()
 	f.server.Push("events_api", object{"type": "event_callback", "event": object{"type": "app_uninstalled"}})
-	if err := await(t, f.ended); !errors.Is(err, errRevoked) {
+	if err := platformtest.Receive(t, f.ended); !errors.Is(err, errRevoked) {
 		t.Fatalf("got %v", err)
 	}
 }
