@@ -14,8 +14,6 @@ import (
 	"go.mau.fi/whatsmeow"
 	"go.mau.fi/whatsmeow/store/sqlstore"
 	"go.mau.fi/whatsmeow/types/events"
-
-	"github.com/hermesgw/hermes/platforms/wire"
 )
 
 const (
@@ -74,12 +72,20 @@ func newConnection(ctx context.Context, path string, via http.RoundTripper, log 
 	// Two refusals of a login call this, even if it is nil.
 	client.RefreshCAT = func(context.Context) error { return errors.ErrUnsupported }
 
-	web := &http.Client{Transport: via, CheckRedirect: stayOnWhatsApp}
+	web := webClient(via)
 	client.SetWebsocketHTTPClient(web)
 	client.SetPreLoginHTTPClient(web)
 	client.SetMediaHTTPClient(web)
 	c.client = client
 	return c, nil
+}
+
+func (c *connection) account() account {
+	return account{c.client.Store.GetJID(), c.client.Store.GetLID()}
+}
+
+func webClient(via http.RoundTripper) *http.Client {
+	return &http.Client{Transport: via, CheckRedirect: stayOnWhatsApp}
 }
 
 // stayOnWhatsApp limits redirects, since the sender of an attachment chooses its path.
@@ -105,7 +111,7 @@ func (c *connection) dial(handle func(event any) bool) {
 	})
 	if err := c.client.ConnectContext(c.ctx); err != nil {
 		c.cut.raise()
-		c.end(fmt.Errorf("cannot reach WhatsApp; check the network and any proxy: %w", wire.WithoutURL(err)))
+		c.end(unreachable(err))
 	}
 }
 
@@ -125,6 +131,8 @@ func (c *connection) observe(event any) {
 	switch event := event.(type) {
 	case *events.Connected:
 		c.loggedIn.raise()
+	case *events.Message:
+		c.learnTokens(event)
 	case *events.Disconnected:
 		c.cut.raise()
 		c.endAfter(closingTime, errCut) // the reason may be just behind

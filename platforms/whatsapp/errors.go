@@ -17,11 +17,16 @@ import (
 var (
 	errNotLinked = errors.New("no WhatsApp account is linked; run `hermes whatsapp`, then restart the gateway")
 	errLoggedOut = errors.New("WhatsApp has logged this device out")
+	errOutdated  = errors.New("WhatsApp no longer accepts this version of its client")
 	errInUse     = errors.New("a running gateway or another `hermes whatsapp` is using WhatsApp's keys; stop it first")
 	errCut       = errors.New("the connection to WhatsApp was cut")
 	errSilent    = errors.New("WhatsApp does not answer; check the network and any proxy")
 	errRestart   = errors.New("WhatsApp asked for a new connection")
 )
+
+func unreachable(err error) error {
+	return fmt.Errorf("cannot reach WhatsApp; check the network and any proxy: %w", wire.WithoutURL(err))
+}
 
 func loggedOut() error {
 	return platforms.Fatalf("%w: it was removed under Linked devices, or the phone was unused for two weeks; "+
@@ -47,7 +52,7 @@ func explain(event events.PermanentDisconnect) error {
 		}
 		return platforms.Fatalf("WhatsApp has banned this account for %s (%v); restart the gateway after that, and not before", length, event.Code)
 	case *events.ClientOutdated:
-		return platforms.Fatalf("WhatsApp no longer accepts this version of its client; update Hermes Gateway, which keeps the link")
+		return platforms.Fatalf("%w; update Hermes Gateway, which keeps the link", errOutdated)
 	}
 	return platforms.Fatalf("WhatsApp refused the login (%s); restart the gateway later, and update it if that does not help",
 		event.PermanentDisconnectDescription())
@@ -61,6 +66,8 @@ func (a *Adapter) sendError(err error, left bool) error {
 		return &platforms.RateLimitError{RetryAfter: a.pause()}
 	case code == 408 || code == 421 || code >= 500: // 421: the group's members have changed
 		return fmt.Errorf("WhatsApp could not take the message (error %d)", code)
+	case code == 463:
+		return fmt.Errorf("%w: WhatsApp does not let this account start chats now (error 463); have the person write to it first", platforms.ErrRejected)
 	case code != 0:
 		return fmt.Errorf("%w: WhatsApp gave error %d", platforms.ErrRejected, code)
 	case errors.Is(err, whatsmeow.ErrNotInGroup) || errors.Is(err, whatsmeow.ErrGroupNotFound):

@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/hermesgw/hermes/platforms"
 	"github.com/hermesgw/hermes/platforms/markup"
+	"github.com/hermesgw/hermes/platforms/platformtest"
 	fake "github.com/hermesgw/hermes/platforms/whatsapp/whatsapptest"
 )
 
@@ -17,8 +17,6 @@ const (
 	alice = iota
 	bob
 	carol
-
-	patience = 20 * time.Second
 )
 
 // A fixture is an adapter, its server, and the gateway's side of it.
@@ -88,7 +86,7 @@ func (f *fixture) start() {
 func (f *fixture) connect() {
 	f.t.Helper()
 	f.start()
-	f.await("a connection", func() bool { return f.proofs.Load() > 0 })
+	platformtest.Until(f.t, "a connection", func() bool { return f.proofs.Load() > 0 })
 }
 
 func (f *fixture) stop() {
@@ -96,43 +94,24 @@ func (f *fixture) stop() {
 	f.awaitReceipts()
 	f.cancel()
 	_ = f.end()
-	f.await("the server to notice", func() bool { return !f.server.Connected() })
+	platformtest.Until(f.t, "the server to notice", func() bool { return !f.server.Connected() })
 }
 
 // end waits for Run to return.
 func (f *fixture) end() error {
 	f.t.Helper()
-	select {
-	case <-f.ended:
-	case <-time.After(patience):
-		f.t.Fatal("Run did not return")
-	}
+	platformtest.Receive(f.t, f.ended)
 	return f.err
-}
-
-func (f *fixture) await(what string, done func() bool) {
-	f.t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			f.t.Fatalf("gave up waiting for %s", what)
-		}
-	}
 }
 
 func (f *fixture) awaitReceipts() {
 	f.t.Helper()
-	f.await("receipts", func() bool { return f.server.Unacknowledged() == 0 })
+	platformtest.Until(f.t, "receipts", func() bool { return f.server.Unacknowledged() == 0 })
 }
 
 func (f *fixture) next() platforms.Message {
 	f.t.Helper()
-	select {
-	case m := <-f.inbox:
-		return m
-	case <-time.After(patience):
-		f.t.Fatal("no message was delivered")
-		return platforms.Message{}
-	}
+	return platformtest.Receive(f.t, f.inbox)
 }
 
 func (f *fixture) expect(text string) platforms.Message {

@@ -78,7 +78,7 @@ func (l linker) link(ctx context.Context) error {
 		return err
 	}
 	var number string
-	if err = l.pair(ctx, draft); err == nil {
+	if err = withAcceptedVersion(ctx, l.transport, func() error { return l.pair(ctx, draft) }); err == nil {
 		number, err = l.firstLogin(ctx, draft)
 	}
 	if err == nil {

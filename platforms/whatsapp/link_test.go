@@ -11,6 +11,7 @@ import (
 
 	"github.com/skip2/go-qrcode"
 	"go.mau.fi/whatsmeow/binary"
+	"go.mau.fi/whatsmeow/store"
 
 	fake "github.com/hermesgw/hermes/platforms/whatsapp/whatsapptest"
 )
@@ -33,6 +34,14 @@ func (f *fixture) linkDevice(ctx context.Context, phone string, act func(shown s
 	spell := func(content string) (string, error) { return content + "\n", nil } // the fake phone has no camera
 	err := linker{LinkOptions{Dir: f.options.Dir, Phone: phone, Out: out}, f.server, spell}.link(ctx)
 	return out.text.String(), err
+}
+
+func (f *fixture) scan(shown string) {
+	if content, advice, _ := strings.Cut(shown, "\n"); strings.Contains(advice, "scan") {
+		if err := f.server.Scan(content); err != nil {
+			f.t.Fatal(err)
+		}
+	}
 }
 
 // checkLink has a conversation over the new link.
@@ -58,13 +67,7 @@ func (f *fixture) checkLink(shown string, err error) {
 func TestLinkByQRCodeThatWhatsAppHasRenewed(t *testing.T) {
 	t.Parallel()
 	f := unlinked(t, Options{})
-	f.checkLink(f.linkDevice(t.Context(), "", func(shown string) {
-		if content, advice, _ := strings.Cut(shown, "\n"); strings.Contains(advice, "scan") {
-			if err := f.server.Scan(content); err != nil {
-				t.Fatal(err)
-			}
-		}
-	}))
+	f.checkLink(f.linkDevice(t.Context(), "", f.scan))
 }
 
 func TestQRCodeIsDarkOnLight(t *testing.T) {
@@ -98,6 +101,17 @@ func TestLinkByTypedCode(t *testing.T) {
 			}
 		}
 	}))
+}
+
+// It is not parallel: the library keeps its version in a global.
+func TestARetiredVersionIsRenewed(t *testing.T) {
+	built := store.GetWAVersion()
+	t.Cleanup(func() { store.SetWAVersion(built) })
+	f := unlinked(t, Options{})
+	f.server.Release(built[2] + 1)
+	shown, err := f.linkDevice(t.Context(), "", f.scan)
+	f.server.Release(built[2] + 2)
+	f.checkLink(shown, err)
 }
 
 func TestFailedLinkLeavesNoKeys(t *testing.T) {

@@ -39,8 +39,7 @@ type receiver struct {
 type sentBy struct{ user, id string }
 
 func newReceiver(c *connection, sink platforms.Sink, selfChat bool, resendWait time.Duration) *receiver {
-	me := account{c.client.Store.GetJID(), c.client.Store.GetLID()}
-	return &receiver{connection: c, sink: sink, me: me, selfChat: selfChat, resendWait: resendWait, awaited: map[sentBy]platforms.Message{}}
+	return &receiver{connection: c, sink: sink, me: c.account(), selfChat: selfChat, resendWait: resendWait, awaited: map[sentBy]platforms.Message{}}
 }
 
 // handle reports whether the event may be acknowledged.

@@ -30,7 +30,7 @@ func TestSendReachesEachKindOfChat(t *testing.T) {
 	if err := f.Typing(t.Context(), f.chat(alice)); err != nil {
 		t.Fatal(err)
 	}
-	f.await("typing", func() bool { return f.server.Count().Typing == 1 })
+	platformtest.Until(f.t, "typing", func() bool { return f.server.Count().Typing == 1 })
 }
 
 func TestCutSendIsPostedOnce(t *testing.T) {

@@ -103,7 +103,7 @@ func (a *Adapter) Run(ctx context.Context, sink platforms.Sink) error {
 	}
 	defer lock.Close()
 
-	err = a.listen(ctx, sink)
+	err = withAcceptedVersion(ctx, a.transport, func() error { return a.listen(ctx, sink) })
 	if errors.Is(err, errLoggedOut) {
 		return errors.Join(err, removeKeys(keysPath(a.options.Dir)))
 	}

@@ -20,7 +20,6 @@ import (
 	"go.mau.fi/whatsmeow"
 	"go.mau.fi/whatsmeow/binary"
 	"go.mau.fi/whatsmeow/proto/waAdv"
-	"go.mau.fi/whatsmeow/proto/waE2E"
 	"go.mau.fi/whatsmeow/store/sqlstore"
 	"go.mau.fi/whatsmeow/types"
 	"go.mau.fi/whatsmeow/util/gcmutil"
@@ -179,13 +178,5 @@ func (s *Server) finishPairing(c *client, answer *binary.Node) {
 	s.register(s.pairing.device)
 	s.pairing = nil
 	c.send(element("stream:error", binary.Attrs{"code": "515"}))
-	s.send(HistoryOffer())
-}
-
-// HistoryOffer is the phone's notice that old chats can be downloaded.
-func HistoryOffer() Letter {
-	return Letter{From: Self, Content: &waE2E.Message{ProtocolMessage: &waE2E.ProtocolMessage{
-		Type:                    waE2E.ProtocolMessage_HISTORY_SYNC_NOTIFICATION.Enum(),
-		HistorySyncNotification: &waE2E.HistorySyncNotification{DirectPath: new("/v/history?ccb=11-4")},
-	}}}
+	s.send(s.firstHistory())
 }

@@ -85,6 +85,9 @@ func (s *Server) show(id string, to types.JID, node *binary.Node) int {
 	if !known {
 		return 404
 	}
+	if token := s.tokens[chat]; token != nil && !slices.Equal(token, bytesOf(node, "tctoken")) {
+		return 463
+	}
 	content, err := s.decrypt(chat, node)
 	if err != nil {
 		s.t.Errorf("whatsapptest: message %s cannot be read: %v", id, err)

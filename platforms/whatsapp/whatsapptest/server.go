@@ -4,6 +4,7 @@ package whatsapptest
 
 import (
 	"encoding/hex"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -73,6 +74,7 @@ type Server struct {
 	clients  map[*client]bool
 	active   *client      // logged in and ready for messages
 	refusal  *binary.Node // the answer to logins
+	revision uint32       // of WhatsApp Web; an older client is refused
 	frozen   time.Time
 	skew     time.Duration
 	serial   int
@@ -87,6 +89,7 @@ type Server struct {
 	posted   map[string]int // the chat of each id
 	faults   []fault
 	files    map[string][]byte // by path
+	tokens   map[int][]byte    // that a message to a person must show
 	counters Counters
 }
 
@@ -107,6 +110,9 @@ func New(t testing.TB) *Server {
 		serving.Add(1)
 		defer serving.Done()
 		s.serve(w, r)
+	})
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
+		s.locked(func() { fmt.Fprintf(w, `<script>{"client_revision":%d,"tier":""}</script>`, s.revision) })
 	})
 	mux.HandleFunc("GET /v/", s.download)
 	mux.HandleFunc("POST /mms/", s.upload)
@@ -176,6 +182,8 @@ func (s *Server) greet(c *client) {
 	switch {
 	case s.refusal != nil:
 		c.send(*s.refusal)
+	case c.hello.GetUserAgent().GetAppVersion().GetTertiary() < s.revision:
+		c.send(binary.Node{Tag: "failure", Attrs: binary.Attrs{"reason": 405}})
 	case c.hello.GetDevicePairingData() != nil:
 		s.offerPairing(c)
 	case s.device == nil || s.device.noiseKey != c.noiseKey:
@@ -253,6 +261,9 @@ func (s *Server) Drop() {
 func (s *Server) RefuseLogins(attrs binary.Attrs) {
 	s.locked(func() { s.refusal = &binary.Node{Tag: "failure", Attrs: attrs} })
 }
+
+// Release publishes a revision of WhatsApp Web, and retires all before it.
+func (s *Server) Release(revision uint32) { s.locked(func() { s.revision = revision }) }
 
 // Push sends a stanza to every connection, such as a stream:error.
 func (s *Server) Push(node binary.Node) {
