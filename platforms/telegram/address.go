@@ -2,14 +2,16 @@ package telegram
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/go-telegram/bot"
-
 	"github.com/hermesgw/hermes/platforms"
+)
+
+const (
+	changedCommand = "a shell command with bold, — or « » in it, which Telegram makes of **, -- and << >>"
+	sendAsCode     = "Please check it, and set the whole command as code."
 )
 
 // readText sets m.Text to what was typed, less the bot's name, and notes if it addresses
@@ -30,7 +32,7 @@ func (a *Adapter) readText(ctx context.Context, m *platforms.Message, in *messag
 	}
 	var known bool
 	if m.Text, known = asTyped(m.Text, start, formats); !known {
-		m.Unreadable = "shell command with bold in it; set the whole command as code"
+		m.Unreadable, m.Advice = changedCommand, sendAsCode
 	}
 	if strings.HasPrefix(m.Text, "/") {
 		return a.readCommand(ctx, m)
@@ -47,8 +49,7 @@ func (a *Adapter) mentions(ctx context.Context, text string, formats []format) (
 		}
 	}
 	for _, part := range liveParts(text) {
-		inCode := func(f format) bool { return f.isCode() && f.from <= part.from && part.from < f.to }
-		if text[part.from] != '@' || slices.ContainsFunc(formats, inCode) {
+		if text[part.from] != '@' || inCode(formats, part.from) {
 			continue
 		}
 		ours, err := a.isOurName(ctx, text[part.from+1:part.to])
@@ -83,15 +84,11 @@ func (a *Adapter) readCommand(ctx context.Context, m *platforms.Message) (bool, 
 // isOurName asks Telegram for the bot's username the first time that it matters.
 func (a *Adapter) isOurName(ctx context.Context, username string) (bool, error) {
 	if a.username.Load() == nil {
-		result, err := a.call(ctx, a.pollGrace, func(ctx context.Context, b *bot.Bot) { _, _ = b.GetMe(ctx) })
-		if err != nil {
+		ours, err := a.askUsername(ctx, a.pollGrace)
+		if ours == "" {
 			return false, err
 		}
-		var me user
-		if _ = json.Unmarshal(result, &me); me.Username == "" {
-			return false, nil
-		}
-		a.username.Store(&me.Username)
+		a.username.Store(&ours)
 	}
 	return strings.EqualFold(username, *a.username.Load()), nil
 }

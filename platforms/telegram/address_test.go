@@ -45,6 +45,8 @@ func TestReadText(t *testing.T) {
 		{"/pair ABC", over("code", 6, 3), "/pair ABC", true},
 		{"yes", over("code", 0, 3), "yes", false},
 		{"fix\nx", []entity{{Type: "pre", Offset: 4, Length: 1, Language: "go"}}, "fix\n```go\nx\n```", false},
+		{"!echo «a» —", over("code", 1, 10), "!echo «a» —", false},
+		{"a — «b»", nil, "a — «b»", false},
 		{"!!! now", over("bold", 4, 3), "!!! now", false},
 	} {
 		m := platforms.Message{Text: c.text}

@@ -19,6 +19,10 @@ type entity struct {
 
 func (e entity) isCode() bool { return e.Type == "code" || e.Type == "pre" }
 
+func inCode(formats []format, at int) bool {
+	return slices.ContainsFunc(formats, func(f format) bool { return f.isCode() && f.from <= at && at < f.to })
+}
+
 // A format is an entity and the bytes that it covers.
 type format struct {
 	entity
@@ -74,16 +78,29 @@ func shellCommand(text string) (body string, ok bool) {
 	return text, false
 }
 
+// hasTypography reports whether text holds, outside code, what the apps make of --, << or >> as they are typed.
+func hasTypography(text string, formats []format) bool {
+	for at, r := range text {
+		if strings.ContainsRune("—«»", r) && !inCode(formats, at) {
+			return true
+		}
+	}
+	return false
+}
+
 // asTyped is text from start on, with the marks of its code put back. A shell command gets all
 // its marks back, or "a || b || c" would run as "a b c". A format around the whole only
 // keeps the app from changing it, and is dropped.
 //
 // Bold in a shell command cannot be known: ** may have been typed, or a bold name pasted, which
-// ** would turn into a wildcard.
+// ** would turn into a wildcard. Nor can a sign that the app may have put in: "—dry-run" is no option.
 func asTyped(text string, start int, formats []format) (typed string, known bool) {
 	body, command := shellCommand(text[start:])
 	if !command && strings.HasPrefix(body, "/") {
 		return body, true // its arguments are often pasted from code, such as a pairing code
+	}
+	if command && hasTypography(text, formats) {
+		return text[start:], false
 	}
 	first := len(text) - len(strings.TrimLeftFunc(body, unicode.IsSpace))
 	last := len(strings.TrimRightFunc(text, unicode.IsSpace))

@@ -33,8 +33,10 @@ func TestMessagesAreTranslated(t *testing.T) {
 		`"text":"a","reply_to_message":{"from":{"id":4242},"forum_topic_created":{}}`: {Text: "a"},
 		`"text":"@hermes_test_bot /new","forward_origin":{}`:                          {Text: "@hermes_test_bot /new", Forwarded: true},
 		`"text":"!ls a","entities":[{"type":"bold","offset":4,"length":1}]`: {
-			Text: "!ls a", Unreadable: "shell command with bold in it; set the whole command as code",
+			Text: "!ls a", Unreadable: changedCommand, Advice: sendAsCode,
 		},
+		`"text":"!rsync —dry-run a b"`:            {Text: "!rsync —dry-run a b", Unreadable: changedCommand, Advice: sendAsCode},
+		`"text":"/run echo a » b"`:                {Text: "/run echo a » b", Addressed: true, Unreadable: changedCommand, Advice: sendAsCode},
 		`"animation":{},"document":{}`:            {Unreadable: "animation"},
 		`"hologram":{},"caption":"yes"`:           {Text: "yes", Unreadable: "attachment"},
 		`"text":["private"]`:                      {Unreadable: "message"},
