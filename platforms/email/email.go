@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -77,6 +78,10 @@ var (
 func New(o Options) *Adapter {
 	o.Username = cmp.Or(o.Username, o.Address)
 	o.Address = normalAddress(o.Address)
+	if receiverOf(o.IMAP.Host, "").id == google {
+		// Google shows an app password in groups, and a copy may hold spaces that it does not take.
+		o.Password = strings.Join(strings.Fields(o.Password), "")
+	}
 	o.PollInterval = cmp.Or(o.PollInterval, 15*time.Second)
 	o.IMAP.Port, o.SMTP.Port = cmp.Or(o.IMAP.Port, 993), cmp.Or(o.SMTP.Port, 587)
 	if o.IMAP.Port == 143 {

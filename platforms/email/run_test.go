@@ -149,6 +149,15 @@ func TestAReplayIsOldOnceItsKeyIsForgotten(t *testing.T) {
 	expectError(t, "mail of a long downtime", idle.admits(letter{arrival: arrival{time: then}, written: then}), "")
 }
 
+func TestGoogleAppPasswordLosesItsSpaces(t *testing.T) {
+	const copied = "abcd efgh\u00a0ijkl mnop "
+	for host, want := range map[string]string{"imap.gmail.com": "abcdefghijklmnop", "mail.example": copied} {
+		if got := New(Options{Password: copied, IMAP: Server{Host: host}}).options.Password; got != want {
+			t.Errorf("%s gets %q", host, got)
+		}
+	}
+}
+
 func TestCheck(t *testing.T) {
 	f := newFixture(t, emailtest.Dovecot())
 	noStartTLS := emailtest.New(t, emailtest.InMemory)
