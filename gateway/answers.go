@@ -11,19 +11,9 @@ import (
 	"github.com/hermesgw/hermes/authz"
 	"github.com/hermesgw/hermes/gateway/queue"
 	"github.com/hermesgw/hermes/internal/store"
-	"github.com/hermesgw/hermes/platforms"
 )
 
 const notYours = "You may not answer this request."
-
-// parseWord reads a message that is nothing but yes or no.
-func parseWord(in incoming) (answer approval.Outcome, ok bool) {
-	yes, ok := platforms.YesOrNo(in.Text)
-	if answer = approval.Denied; yes {
-		answer = approval.Once
-	}
-	return answer, ok && in.typed()
-}
 
 // answerable lists the waiting requests in the sender's thread that they may answer. A
 // command, unlike a bare word, also reaches from a channel into its threads.
@@ -176,4 +166,12 @@ func (g *Gateway) answer(tx *store.Tx, in incoming, p posted, answer approval.Ou
 // offers reports whether a request can take an answer at all, whoever gives it.
 func offers(r approval.Request, answer approval.Outcome) bool {
 	return answer == approval.Once || answer == approval.Denied || r.Scope.Offered() || (r.Confirm != "" && answer == approval.Always)
+}
+
+func (g *Gateway) approve(tx *store.Tx, in incoming, argument string) {
+	g.answerByCommand(tx, in, approval.Once, argument)
+}
+
+func (g *Gateway) deny(tx *store.Tx, in incoming, argument string) {
+	g.answerByCommand(tx, in, approval.Denied, argument)
 }

@@ -26,7 +26,7 @@ func TestALateTapApprovesNothingThoughNoTimerHasFired(t *testing.T) {
 		}
 		time.Sleep(2 * time.Minute)
 		tap := platforms.Message{Key: "tap", Chat: chat, From: ann, Press: &platforms.Press{Data: fmt.Sprint(r.ID, " ", r.Nonce, " ", approval.Once)}}
-		if err := g.receive(t.Context(), []platforms.Message{tap}); err != nil {
+		if err := g.links["chat"].Deliver(t.Context(), []platforms.Message{tap}); err != nil {
 			t.Fatal(err)
 		}
 		synctest.Wait()

@@ -1,15 +1,12 @@
 package gateway
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/hermesgw/hermes/approval"
 	"github.com/hermesgw/hermes/approval/shell"
 	"github.com/hermesgw/hermes/authz"
-	"github.com/hermesgw/hermes/internal/prose"
 	"github.com/hermesgw/hermes/platforms"
 	"github.com/hermesgw/hermes/platforms/markup"
 )
@@ -124,35 +121,6 @@ func scope(s approval.Scope) string {
 	return `any command flagged only as "` + strings.Join(s.Classes, `" or "`) + `"`
 }
 
-func buttons(r approval.Request, always bool) [][]platforms.Button {
-	button := func(label string, answer approval.Outcome) platforms.Button {
-		return platforms.Button{Label: label, Data: buttonData(r, answer)}
-	}
-	if r.Confirm != "" && always {
-		return [][]platforms.Button{{button("Once", approval.Once), button("Always", approval.Always), button("Cancel", approval.Denied)}}
-	} else if r.Confirm != "" {
-		return [][]platforms.Button{{button("Once", approval.Once), button("Cancel", approval.Denied)}}
-	}
-	rows := [][]platforms.Button{{button("Approve once", approval.Once), button("Deny", approval.Denied)}}
-	if r.Scope.Offered() {
-		rows = append(rows, []platforms.Button{button("This session", approval.ForSession)})
-	}
-	if always {
-		rows[1] = append(rows[1], button("Always", approval.Always))
-	}
-	return rows
-}
-
-func buttonData(r approval.Request, answer approval.Outcome) string {
-	return fmt.Sprintf("%d %s %s", r.ID, r.Nonce, answer)
-}
-
-// parseButton reads what buttonData gave, or a forgery.
-func parseButton(data string) (id uint64, nonce string, answer approval.Outcome, ok bool) {
-	_, err := fmt.Sscan(data, &id, &nonce, &answer)
-	return id, nonce, answer, err == nil && (answer.Approved() || answer == approval.Denied)
-}
-
 func outcomeLine(r approval.Request) string {
 	if r.Confirm != "" && r.Outcome.Approved() {
 		return "Confirmed."
@@ -174,21 +142,4 @@ func outcomeLine(r approval.Request) string {
 		return fmt.Sprintf("⚠️ The prompt for request #%d could not be delivered. It was not run.", r.ID)
 	}
 	return fmt.Sprintf("Request #%d was cancelled. It was not run.", r.ID)
-}
-
-// nameOf shows a person by the name that they chose, and the id that they could not.
-func nameOf(u platforms.User) string {
-	name, _ := shell.Visible(prose.OneLine(u.Name))
-	if name == "" {
-		return cmp.Or(u.ID, "someone")
-	}
-	return fmt.Sprintf("%.40s (%s)", name, u.ID)
-}
-
-func duration(d time.Duration) string {
-	n, unit := d.Round(time.Second)/time.Second, "second"
-	if d >= time.Minute && d%time.Minute == 0 {
-		n, unit = d/time.Minute, "minute"
-	}
-	return prose.Count(int(n), unit)
 }

@@ -4,12 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
-	"github.com/hermesgw/hermes/approval"
 	"github.com/hermesgw/hermes/authz"
 	"github.com/hermesgw/hermes/gateway/queue"
-	"github.com/hermesgw/hermes/internal/audit"
 	"github.com/hermesgw/hermes/internal/store"
 	"github.com/hermesgw/hermes/platforms"
 )
@@ -72,26 +69,6 @@ func findCommand(name string) (command, bool) {
 	return command{}, false
 }
 
-// parseCommand gives a chat command's name and argument. The name is empty for ordinary
-// text, which includes a path such as /etc/hosts and a row of exclamation marks.
-func parseCommand(in incoming) (name, argument string) {
-	text := strings.TrimSpace(in.Text)
-	if !in.typed() || len(text) < 2 {
-		return "", ""
-	}
-	if text[0] == '!' && text[1] != '!' && text[1] != '?' {
-		return "run", strings.TrimSpace(text[1:])
-	}
-	name, isCommand := strings.CutPrefix(text, "/")
-	if end := strings.IndexFunc(name, unicode.IsSpace); end >= 0 {
-		name, argument = name[:end], strings.TrimSpace(name[end:])
-	}
-	if name = strings.ToLower(name); !isCommand || len(name) > 64 || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_-") != "" {
-		return "", ""
-	}
-	return name, argument
-}
-
 func (g *Gateway) runCommand(tx *store.Tx, in incoming, name, argument string) {
 	switch c, known := findCommand(name); {
 	case !known && insteadOf(name) != "":
@@ -126,83 +103,6 @@ func order(name string) func(*Gateway, *store.Tx, incoming, string) {
 	return func(g *Gateway, tx *store.Tx, in incoming, argument string) {
 		g.enqueue(tx, in, queue.Item{Kind: queue.Order, Name: name, Text: argument})
 	}
-}
-
-func (g *Gateway) stop(tx *store.Tx, in incoming, _ string) {
-	asked := g.cancelPrompt(tx, aside(in.conversation()))
-	if item, ok := queue.Head(tx, in.conversation()); ok && item.Kind != queue.Reset {
-		g.stopItems(tx, item) // later messages keep their place
-	} else if !asked {
-		g.reply(tx, in, "Nothing is running.")
-	}
-}
-
-// stopItems marks items from the head of one conversation, which then abandons them.
-func (g *Gateway) stopItems(tx *store.Tx, items ...queue.Item) {
-	if len(items) == 0 {
-		return
-	}
-	for _, item := range items {
-		queue.Amend(tx, item, func(i *queue.Item) { i.Stopped = i.Kind != queue.Reset })
-	}
-	conversation := items[0].Conversation()
-	g.cancelPrompt(tx, conversation)
-	tx.OnCommit(func() { g.lanesOf(conversation).Interrupt(conversation) })
-}
-
-func (g *Gateway) approve(tx *store.Tx, in incoming, argument string) {
-	g.answerByCommand(tx, in, approval.Once, argument)
-}
-
-func (g *Gateway) deny(tx *store.Tx, in incoming, argument string) {
-	g.answerByCommand(tx, in, approval.Denied, argument)
-}
-
-func (g *Gateway) runDirectly(tx *store.Tx, in incoming, command string) {
-	switch {
-	case command == "":
-		g.reply(tx, in, "Give a command, as in: /run ls -l")
-	case in.masked:
-		g.reply(tx, in, "That command holds one of the gateway's secrets, so I have neither stored nor run it. Pass the value through terminal.env_passthrough instead.")
-	default:
-		g.enqueue(tx, in, queue.Item{Kind: queue.Run, Text: command})
-	}
-}
-
-func (g *Gateway) queueMessage(tx *store.Tx, in incoming, text string) {
-	if in.Text = text; text == "" {
-		g.reply(tx, in, "Give a message, as in: /queue then run the tests. /status shows how many wait.")
-		return
-	}
-	g.enqueue(tx, in, queue.Item{Kind: queue.Talk, Text: withContext(in)})
-}
-
-func (g *Gateway) toggleYOLO(tx *store.Tx, in incoming, argument string) {
-	if argument != "" { // "/yolo off" must never switch it on
-		g.reply(tx, in, "/yolo takes no argument: it switches the mode each time. /status shows whether it is on.")
-		return
-	}
-	on := approval.ToggleYOLO(tx, in.conversation())
-	g.Trail.Add(tx, audit.Event{Kind: audit.YOLO, By: in.sender(), Conversation: in.conversation(), Outcome: map[bool]string{true: "on", false: "off"}[on]})
-	tx.OnCommit(func() {
-		g.Log.Warn("YOLO mode switched", "conversation", in.conversation(), "on", on, "by", in.From.ID)
-	})
-	if on {
-		g.reply(tx, in, "⚡ YOLO mode ON: commands in this conversation are approved without asking. The hardline list, approvals.deny and the sandbox still hold.")
-	} else {
-		g.reply(tx, in, "⚠ YOLO mode OFF in this conversation: dangerous commands need approval, unless /status names another bypass.")
-	}
-}
-
-func (g *Gateway) whoami(tx *store.Tx, in incoming, _ string) {
-	text := fmt.Sprintf("You are %s on %s. Role: %s (%s).", nameOf(in.From), in.Chat.Platform, in.Role, in.Why)
-	switch in.Role {
-	case authz.Guest:
-		text += fmt.Sprintf("\nGuests have no shell or files. For those, an owner can add %s to %s_ALLOWED_USERS.", in.From.ID, strings.ToUpper(in.Chat.Platform))
-	case authz.Member:
-		text += fmt.Sprintf("\nMembers work in their own workspace. For more, an owner can add %s:%s to GATEWAY_OWNERS.", in.Chat.Platform, in.From.ID)
-	}
-	g.reply(tx, in, text)
 }
 
 func (g *Gateway) help(tx *store.Tx, in incoming, _ string) {

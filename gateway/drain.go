@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/hermesgw/hermes/gateway/queue"
-	"github.com/hermesgw/hermes/internal/clock"
 	"github.com/hermesgw/hermes/internal/store"
 )
 
@@ -31,17 +30,4 @@ func (g *Gateway) Drain(ctx context.Context, source string, patience time.Durati
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, errors.New("some messages are not through yet; they stay queued for the next run"))
 	defer cancel()
 	return g.await(ctx, func(tx *store.Tx) bool { return queue.Unsent(tx) == 0 })
-}
-
-func (g *Gateway) await(ctx context.Context, done func(*store.Tx) bool) error {
-	const pause = 50 * time.Millisecond
-	for {
-		var isDone bool
-		if err := g.DB.View(func(tx *store.Tx) { isDone = done(tx) }); err != nil || isDone {
-			return err
-		}
-		if clock.Sleep(ctx, pause) != nil {
-			return context.Cause(ctx)
-		}
-	}
 }

@@ -77,3 +77,22 @@ func withContext(in incoming) string {
 	}
 	return text
 }
+
+func (g *Gateway) runDirectly(tx *store.Tx, in incoming, command string) {
+	switch {
+	case command == "":
+		g.reply(tx, in, "Give a command, as in: /run ls -l")
+	case in.masked:
+		g.reply(tx, in, "That command holds one of the gateway's secrets, so I have neither stored nor run it. Pass the value through terminal.env_passthrough instead.")
+	default:
+		g.enqueue(tx, in, queue.Item{Kind: queue.Run, Text: command})
+	}
+}
+
+func (g *Gateway) queueMessage(tx *store.Tx, in incoming, text string) {
+	if in.Text = text; text == "" {
+		g.reply(tx, in, "Give a message, as in: /queue then run the tests. /status shows how many wait.")
+		return
+	}
+	g.enqueue(tx, in, queue.Item{Kind: queue.Talk, Text: withContext(in)})
+}

@@ -7,18 +7,16 @@ package gateway
 
 import (
 	"context"
-	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/hermesgw/hermes/approval"
-	"github.com/hermesgw/hermes/authz"
 	"github.com/hermesgw/hermes/gateway/queue"
+	"github.com/hermesgw/hermes/internal/clock"
 	"github.com/hermesgw/hermes/internal/store"
-	"github.com/hermesgw/hermes/platforms"
-	"github.com/hermesgw/hermes/platforms/markup"
 )
 
 const (
@@ -103,67 +101,32 @@ func (g *Gateway) Close() {
 	g.errands.close()
 }
 
-// tell queues a private message to a user, in the caller's commit.
-func (g *Gateway) tell(tx *store.Tx, platform, user, text string) {
-	if l, ok := g.links[platform]; ok {
-		g.outbox.Say(tx, l.adapter.DirectChat(user), markup.Plain(text))
+// lanesOf gives the lanes in which a conversation runs.
+func (g *Gateway) lanesOf(conversation string) *queue.Lanes {
+	name, _, _ := strings.Cut(conversation, "/")
+	if s, ok := g.sources[name]; ok {
+		return s.lanes
 	}
+	return g.turns
 }
 
-// Notify reports an event to a conversation, in the caller's commit: to the person or, with
-// wake, to the model, which then gets a turn.
-func (g *Gateway) Notify(tx *store.Tx, chat platforms.Chat, user platforms.User, text string, wake bool) {
-	if g.links[chat.Platform] == nil {
-		return
-	}
-	if wake {
-		g.push(tx, queue.Item{Kind: queue.Talk, Chat: chat, From: user, Text: "[From the gateway, not from the person:]\n" + text})
-	} else {
-		g.outbox.Say(tx, chat, markup.Plain(text))
-	}
+func (g *Gateway) wake(conversation string) { g.lanesOf(conversation).Wake(conversation) }
+
+// serves reports whether this run has the platform or source of that name. Its work waits for one that has.
+func (g *Gateway) serves(name string) bool {
+	_, isSource := g.sources[name]
+	return isSource || g.links[name] != nil
 }
 
-// TellOwners sends text to every owner on every platform that works.
-func (g *Gateway) TellOwners(text string) {
-	if err := g.DB.Update(func(tx *store.Tx) { g.tellOwners(tx, text) }); err != nil {
-		g.Log.Error("cannot notify the owners", "error", err)
-	}
-}
-
-func (g *Gateway) tellOwners(tx *store.Tx, text string) {
-	for _, chat := range g.ownersChats(false) {
-		g.outbox.Say(tx, chat, markup.Plain(text))
-	}
-}
-
-// ownersChats are the private chats of the owners, or only the named ones, on every platform that works.
-func (g *Gateway) ownersChats(named bool) (chats []platforms.Chat) {
-	for _, name := range slices.Sorted(maps.Keys(g.links)) {
-		l := g.links[name]
-		owners, err := g.Authorizer.Owners(name, named)
-		if err != nil {
-			g.Log.Error("cannot list the owners", "platform", name, "error", err)
+func (g *Gateway) await(ctx context.Context, done func(*store.Tx) bool) error {
+	const pause = 50 * time.Millisecond
+	for {
+		var isDone bool
+		if err := g.DB.View(func(tx *store.Tx) { isDone = done(tx) }); err != nil || isDone {
+			return err
 		}
-		if l.status().State == Failed {
-			continue
-		}
-		for _, owner := range owners {
-			chats = append(chats, l.adapter.DirectChat(owner))
+		if clock.Sleep(ctx, pause) != nil {
+			return context.Cause(ctx)
 		}
 	}
-	return chats
-}
-
-// decide gives the role that a person has in a chat.
-func (g *Gateway) decide(chat platforms.Chat, user platforms.User) (authz.Decision, error) {
-	p := authz.Person{Platform: chat.Platform, User: user.ID, Alias: user.Alias, Roles: user.Roles, Outsider: user.Outsider, Bot: user.Bot}
-	if chat.Group {
-		p.Group = chat.ID
-	}
-	if user.Bot {
-		if err := g.DB.View(func(tx *store.Tx) { _, p.Hosted = knownChats.First(tx, queue.ChatKey(chat)) }); err != nil {
-			return authz.Decision{}, err
-		}
-	}
-	return g.Authorizer.Decide(p)
 }

@@ -118,3 +118,20 @@ func (g *Gateway) withdrawn(tx *store.Tx, by string, grant approval.Grant) strin
 	})
 	return "Withdrawn: " + describeGrant(grant)
 }
+
+func (g *Gateway) toggleYOLO(tx *store.Tx, in incoming, argument string) {
+	if argument != "" { // "/yolo off" must never switch it on
+		g.reply(tx, in, "/yolo takes no argument: it switches the mode each time. /status shows whether it is on.")
+		return
+	}
+	on := approval.ToggleYOLO(tx, in.conversation())
+	g.Trail.Add(tx, audit.Event{Kind: audit.YOLO, By: in.sender(), Conversation: in.conversation(), Outcome: map[bool]string{true: "on", false: "off"}[on]})
+	tx.OnCommit(func() {
+		g.Log.Warn("YOLO mode switched", "conversation", in.conversation(), "on", on, "by", in.From.ID)
+	})
+	if on {
+		g.reply(tx, in, "⚡ YOLO mode ON: commands in this conversation are approved without asking. The hardline list, approvals.deny and the sandbox still hold.")
+	} else {
+		g.reply(tx, in, "⚠ YOLO mode OFF in this conversation: dangerous commands need approval, unless /status names another bypass.")
+	}
+}

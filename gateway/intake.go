@@ -13,7 +13,6 @@ import (
 	"github.com/hermesgw/hermes/internal/store"
 	"github.com/hermesgw/hermes/pairing"
 	"github.com/hermesgw/hermes/platforms"
-	"github.com/hermesgw/hermes/platforms/markup"
 )
 
 const (
@@ -25,33 +24,9 @@ const (
 	diskNotice = "I cannot save your message: the gateway's disk is full or failing. It is not lost, and I will answer it once an owner has mended that."
 )
 
-// An incoming is a message on its way in.
-type incoming struct {
-	platforms.Message
-	authz.Decision
-	// masked says that the text held one of the operator's secrets.
-	masked  bool
-	hearing hearing
-	// setup is Options.Setup, read for /status before the commit begins.
-	setup []string
-	// noteworthy marks a stranger's message whose refusal goes on record.
-	noteworthy bool
-}
-
-func (in incoming) sender() string { return authz.Name(in.Chat.Platform, in.From.ID) }
-
-// repliesTo is the id of the message that this one replies to, or in whose thread it is.
-func (in incoming) repliesTo() string { return cmp.Or(in.RepliesTo, in.Chat.Thread) }
-
-func (in incoming) conversation() string { return queue.Conversation(in.Chat, in.From) }
-
-// typed reports that the message is only its sender's own text, so that it can be a command or an answer.
-func (in incoming) typed() bool {
-	return !in.Forwarded && in.Unreadable == "" && len(in.Attachments) == 0
-}
-
-// receive authorizes messages and accepts them in one commit.
-func (g *Gateway) receive(ctx context.Context, messages []platforms.Message) error {
+// Deliver implements platforms.Sink. It authorizes messages and accepts them in one commit.
+func (l *link) Deliver(ctx context.Context, messages []platforms.Message) error {
+	g := l.gateway
 	var batch []incoming
 	for _, m := range messages {
 		in, worthCommit, err := g.screen(ctx, m)
@@ -109,30 +84,25 @@ func (g *Gateway) screen(ctx context.Context, m platforms.Message) (in incoming,
 	return in, true, nil
 }
 
+// decide gives the role that a person has in a chat.
+func (g *Gateway) decide(chat platforms.Chat, user platforms.User) (authz.Decision, error) {
+	p := authz.Person{Platform: chat.Platform, User: user.ID, Alias: user.Alias, Roles: user.Roles, Outsider: user.Outsider, Bot: user.Bot}
+	if chat.Group {
+		p.Group = chat.ID
+	}
+	if user.Bot {
+		if err := g.DB.View(func(tx *store.Tx) { _, p.Hosted = knownChats.First(tx, queue.ChatKey(chat)) }); err != nil {
+			return authz.Decision{}, err
+		}
+	}
+	return g.Authorizer.Decide(p)
+}
+
 // awaitReceipt holds back a quick answer, which could overtake the receipt of its own prompt.
 func (g *Gateway) awaitReceipt(ctx context.Context, chat platforms.Chat, limit time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	g.outbox.AwaitAttempt(ctx, chat)
-}
-
-// giveNotice follows an owner's first private message of a run, whose answer does not wait for it.
-func (g *Gateway) giveNotice(in incoming) {
-	if g.Notice == nil || g.noNotice.Load() || !in.Role.May(authz.Administer) || in.Chat.Group {
-		return
-	}
-	if _, told := g.noticed.LoadOrStore(in.sender(), true); told {
-		return
-	}
-	chat := in.Chat
-	g.errands.run(func(ctx context.Context) {
-		if text := g.Notice(ctx); text != "" {
-			_ = g.DB.Update(func(tx *store.Tx) { g.outbox.Say(tx, chat, markup.Plain(text)) }) // the log has it too
-		} else {
-			g.noNotice.Store(true)
-			g.noticed.Clear()
-		}
-	})
 }
 
 // commit accepts a batch. A message that breaks the commit by itself is dropped with a

@@ -100,3 +100,11 @@ func (g *Gateway) locate(platform, address string) (chat platforms.Chat, err err
 	})
 	return chat, err
 }
+
+func (t *Turn) setHome(ctx context.Context) error {
+	text := fmt.Sprintf("This chat is now the home on %s: hermes send --to %[1]s writes here.", t.Chat.Platform)
+	if err := t.gateway.Settings.SetHome(t.Chat); err != nil {
+		text = "I could not save that: " + err.Error()
+	}
+	return t.gateway.DB.Persist(ctx, func(tx *store.Tx) { t.Finish(tx, markup.Plain(text)) })
+}

@@ -81,8 +81,6 @@ func undeliveredLine(failures []queue.Failure) []string {
 		prose.Count(len(failures), "message"), age(last.At), last.Chat.Platform, last.Chat.ID, last.Reason)}
 }
 
-func age(t time.Time) string { return time.Since(t).Round(time.Second).String() }
-
 func (g *Gateway) showStatus(tx *store.Tx, in incoming, _ string) {
 	conversation := in.conversation()
 	state := "idle"

@@ -136,11 +136,3 @@ func (t *Turn) reset(ctx context.Context) error {
 		t.Finish(tx, markup.Plain("Started a new conversation. The old one's history and session approvals are gone; its files are still there."))
 	})
 }
-
-func (t *Turn) setHome(ctx context.Context) error {
-	text := fmt.Sprintf("This chat is now the home on %s: hermes send --to %[1]s writes here.", t.Chat.Platform)
-	if err := t.gateway.Settings.SetHome(t.Chat); err != nil {
-		text = "I could not save that: " + err.Error()
-	}
-	return t.gateway.DB.Persist(ctx, func(tx *store.Tx) { t.Finish(tx, markup.Plain(text)) })
-}

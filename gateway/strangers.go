@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"strconv"
 
 	"github.com/hermesgw/hermes/gateway/queue"
 	"github.com/hermesgw/hermes/internal/audit"
@@ -51,29 +49,6 @@ func (g *Gateway) screenStranger(in *incoming) (worthCommit bool, err error) {
 
 func (g *Gateway) mayPair(in incoming) bool {
 	return !in.Chat.Group && !in.From.Bot && in.From.ID != "" && g.Authorizer.Rules().Platforms[in.Chat.Platform].PairStrangers
-}
-
-// A refusal is the latest message that was refused in a conversation. An adapter that catches
-// up brings recent messages again, and those must stay refused once their sender is admitted.
-type refusal struct {
-	Conversation string             `json:"conversation"`
-	Position     platforms.Position `json:"position"`
-}
-
-// refusals has a fixed number of slots, so that strangers cannot make it grow.
-var refusals = store.NewTable[refusal]("refusals")
-
-func refusalSlot(conversation string) string {
-	const slots = 1024
-	return strconv.Itoa(int(crc32.ChecksumIEEE([]byte(conversation)) % slots))
-}
-
-func (g *Gateway) wasRefused(tx *store.Tx, in incoming) bool {
-	if in.Press != nil || !g.links[in.Chat.Platform].catchesUp.Load() {
-		return false
-	}
-	r, _ := refusals.Get(tx, refusalSlot(in.conversation()))
-	return r.Conversation == in.conversation() && !in.Position.After(r.Position)
 }
 
 // refuse records a refusal, and opens a pairing request if it may. The letter gets its code

@@ -91,11 +91,6 @@ func (l *link) run(ctx context.Context) (err error) {
 	return l.adapter.Run(ctx, l)
 }
 
-// Deliver implements platforms.Sink.
-func (l *link) Deliver(ctx context.Context, messages []platforms.Message) error {
-	return l.gateway.receive(ctx, messages)
-}
-
 // Alive implements platforms.Sink.
 func (l *link) Alive() {
 	l.mu.Lock()

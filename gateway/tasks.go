@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -32,23 +31,6 @@ type source struct {
 // Serve has the gateway run a source's tasks. Call it before Run.
 func (g *Gateway) Serve(name string, s task.Source) {
 	g.sources[name] = source{s, queue.NewLanes(maxTasks, g.step)}
-}
-
-// lanesOf gives the lanes in which a conversation runs.
-func (g *Gateway) lanesOf(conversation string) *queue.Lanes {
-	name, _, _ := strings.Cut(conversation, "/")
-	if s, ok := g.sources[name]; ok {
-		return s.lanes
-	}
-	return g.turns
-}
-
-func (g *Gateway) wake(conversation string) { g.lanesOf(conversation).Wake(conversation) }
-
-// serves reports whether this run has the platform or source of that name. Its work waits for one that has.
-func (g *Gateway) serves(name string) bool {
-	_, isSource := g.sources[name]
-	return isSource || g.links[name] != nil
 }
 
 // Tasks is the gateway as a source sees it.
@@ -123,38 +105,4 @@ func (q taskQueue) Locate(target string) (chats []platforms.Chat, err error) {
 		return nil, errors.New("no platform has a home: send /sethome in a chat, or name one as PLATFORM:ID")
 	}
 	return chats, nil
-}
-
-// refreshRoles replaces the server roles that a task's creator had at the time. If they cannot be learnt, there are none.
-func (t *Turn) refreshRoles(ctx context.Context) {
-	had, l := t.From.Roles, t.gateway.links[t.Chat.Platform]
-	if t.From.Roles = nil; len(had) == 0 || l == nil {
-		return
-	}
-	if roles, ok := l.adapter.(platforms.Roles); ok {
-		var err error
-		if t.From.Roles, err = roles.RolesOf(ctx, t.Chat, t.From.ID); err != nil {
-			t.gateway.Log.Warn("cannot look up the roles of a task's creator", "conversation", t.Conversation, "error", err)
-		}
-	}
-}
-
-// Conclude ends a task: its source hears the result, and its chats get what the source makes of it.
-func (t *Turn) Conclude(tx *store.Tx, result task.Result, files []*platforms.File) {
-	g := t.gateway
-	queue.Remove(tx, t.item)
-	g.Agent.Forget(tx, t.Conversation)
-	markdown := g.sources[t.Task.Source].Ended(tx, *t.Task, result)
-	if markdown == "" {
-		for _, file := range files {
-			queue.Discard(tx, t.copies[file]...)
-		}
-		return
-	}
-	for i, chat := range t.Task.To {
-		g.Tasks().Post(tx, t.Task.Source, t.Task.Ref, chat, markdown)
-		for _, file := range files {
-			g.postFor(tx, t.Task.Source, t.Task.Ref, chat, platforms.Outgoing{File: t.copies[file][i]})
-		}
-	}
 }

@@ -86,3 +86,14 @@ func (g *Gateway) describeUser(tx *store.Tx, grant pairing.Grant, d authz.Decisi
 	}
 	return line
 }
+
+func (g *Gateway) whoami(tx *store.Tx, in incoming, _ string) {
+	text := fmt.Sprintf("You are %s on %s. Role: %s (%s).", nameOf(in.From), in.Chat.Platform, in.Role, in.Why)
+	switch in.Role {
+	case authz.Guest:
+		text += fmt.Sprintf("\nGuests have no shell or files. For those, an owner can add %s to %s_ALLOWED_USERS.", in.From.ID, strings.ToUpper(in.Chat.Platform))
+	case authz.Member:
+		text += fmt.Sprintf("\nMembers work in their own workspace. For more, an owner can add %s:%s to GATEWAY_OWNERS.", in.Chat.Platform, in.From.ID)
+	}
+	g.reply(tx, in, text)
+}
