@@ -18,12 +18,12 @@ const (
 	// admitButton starts the data of a card's button. The rest is the argument of /admit.
 	admitButton = "admit "
 
-	notNamed = "Only a named owner can change who is admitted from chat. Name one with GATEWAY_OWNERS or `hermes pairing approve --owner`."
+	onlyNamedOwners = "Only a named owner can change who is admitted from chat. Name one with GATEWAY_OWNERS or `hermes pairing approve --owner`."
 )
 
-// showCard tells the named owners about a pairing request. Until one is named, all who are
+// askOwnersToAdmit tells the named owners about a pairing request. Until one is named, all who are
 // paired are owners, and that is too much to give with one tap.
-func (g *Gateway) showCard(tx *store.Tx, r pairing.Request) {
+func (g *Gateway) askOwnersToAdmit(tx *store.Tx, r pairing.Request) {
 	argument := admitArgument(r)
 	card := platforms.Outgoing{
 		Text: markup.Text{
@@ -67,22 +67,25 @@ func asksToAdmit(tx *store.Tx, chat platforms.Chat) bool {
 
 // admitByReply reports whether the message is a yes or no in reply to a card.
 func (g *Gateway) admitByReply(tx *store.Tx, in incoming) bool {
-	answer, isWord := parseWord(in)
+	answer, isWord := parseYesOrNo(in)
 	if !isWord || in.repliesTo() == "" {
 		return false
 	}
 	card, found := admitCards.Get(tx, queue.ChatKey(in.Chat)+in.repliesTo())
-	if found && answer == approval.Once {
+	switch {
+	case !found:
+		return false
+	case answer == approval.Once:
 		g.runCommand(tx, in, "admit", card.Argument)
-	} else if found {
+	default:
 		g.reply(tx, in, "I have not admitted them. Their request lapses within an hour.")
 	}
-	return found
+	return true
 }
 
 func (g *Gateway) admit(tx *store.Tx, in incoming, argument string) {
 	if !in.Named() {
-		g.reply(tx, in, notNamed)
+		g.reply(tx, in, onlyNamedOwners)
 		return
 	}
 	waiting, wanted := pairing.Pending(tx), strings.Fields(strings.ToLower(argument))

@@ -28,7 +28,7 @@ func answerable(tx *store.Tx, in incoming, command bool) []posted {
 // A word that replies to a message is about that message alone. Any other answers only a
 // request that was put to its sender, since "ok" is said for many reasons.
 func (g *Gateway) answerByWord(tx *store.Tx, in incoming) bool {
-	answer, ok := parseWord(in)
+	answer, ok := parseYesOrNo(in)
 	if !ok {
 		return false
 	}

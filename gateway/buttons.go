@@ -11,10 +11,12 @@ func buttons(r approval.Request, always bool) [][]platforms.Button {
 	button := func(label string, answer approval.Outcome) platforms.Button {
 		return platforms.Button{Label: label, Data: buttonData(r, answer)}
 	}
-	if r.Confirm != "" && always {
-		return [][]platforms.Button{{button("Once", approval.Once), button("Always", approval.Always), button("Cancel", approval.Denied)}}
-	} else if r.Confirm != "" {
-		return [][]platforms.Button{{button("Once", approval.Once), button("Cancel", approval.Denied)}}
+	if r.Confirm != "" {
+		row := []platforms.Button{button("Once", approval.Once)}
+		if always {
+			row = append(row, button("Always", approval.Always))
+		}
+		return [][]platforms.Button{append(row, button("Cancel", approval.Denied))}
 	}
 	rows := [][]platforms.Button{{button("Approve once", approval.Once), button("Deny", approval.Denied)}}
 	if r.Scope.Offered() {

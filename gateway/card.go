@@ -30,63 +30,98 @@ func describe(r approval.Request) markup.Text {
 	if r.Confirm != "" {
 		return markup.Plain(fmt.Sprintf("/%s %s (request #%d)", r.Confirm, consequences[r.Confirm], r.ID))
 	}
-	spelled := false
-	visible := func(s string) string {
-		shown, changed := shell.Visible(s)
-		spelled = spelled || changed
-		return shown
+	var d description
+	d.addHeading(r)
+	d.add(markup.Block, d.visible(r.Command+r.Change))
+	d.addPlace(r)
+	d.addLosses(r)
+	if d.spelledOut {
+		d.plain("\nIt holds hidden characters, which are spelled out in <angle brackets>.")
 	}
-	oneLine := func(s string) string { return strings.ReplaceAll(visible(s), "\n", "<U+000A>") }
+	return d.text
+}
 
-	text := markup.Text{{Text: fmt.Sprintf("⚠️ Approval needed (request #%d)", r.ID), Style: markup.Bold}}
+// A description is a request's text as it is being put together.
+type description struct {
+	text       markup.Text
+	spelledOut bool // some hidden character was
+}
+
+func (d *description) add(style markup.Style, text string) {
+	d.text = append(d.text, markup.Span{Text: text, Style: style})
+}
+
+func (d *description) plain(text string) { d.add(0, text) }
+
+func (d *description) visible(s string) string {
+	shown, changed := shell.Visible(s)
+	d.spelledOut = d.spelledOut || changed
+	return shown
+}
+
+func (d *description) oneLine(s string) string {
+	return strings.ReplaceAll(d.visible(s), "\n", "<U+000A>")
+}
+
+func (d *description) addHeading(r approval.Request) {
+	d.add(markup.Bold, fmt.Sprintf("⚠️ Approval needed (request #%d)", r.ID))
 	if r.Chat.Platform != authz.Terminal {
-		text = append(text, markup.Span{Text: ", asked by " + nameOf(r.Asker)})
+		d.plain(", asked by " + nameOf(r.Asker))
 	}
 	if r.ForOwners {
-		text = append(text, markup.Span{Text: " on " + r.Chat.Platform + ", who is not an owner"})
+		d.plain(" on " + r.Chat.Platform + ", who is not an owner")
 	}
 	for _, reason := range r.Reasons {
-		text = append(text, markup.Span{Text: "\n• " + oneLine(reason)})
+		d.plain("\n• " + d.oneLine(reason))
 	}
-	text = append(text, markup.Span{Text: "\n"}, markup.Span{Text: visible(r.Command + r.Change), Style: markup.Block})
+	d.plain("\n")
+}
+
+func (d *description) addPlace(r approval.Request) {
 	switch {
 	case r.Command != "":
-		text = append(text, markup.Span{Text: "\nRuns in "}, markup.Span{Text: oneLine(r.Dir), Style: markup.Code})
+		d.plain("\nRuns in ")
+		d.add(markup.Code, d.oneLine(r.Dir))
 	case r.Writes != "":
-		text = append(text, markup.Span{Text: "\nWrites to "}, markup.Span{Text: oneLine(r.Writes), Style: markup.Code})
+		d.plain("\nWrites to ")
+		d.add(markup.Code, d.oneLine(r.Writes))
 	default:
-		text = append(text, markup.Span{Text: "\nRuns in its server"})
+		d.plain("\nRuns in its server")
 	}
 	switch {
 	case r.Backend != "":
-		text = append(text, markup.Span{Text: ", on "}, markup.Span{Text: oneLine(r.Backend), Style: markup.Bold})
+		d.plain(", on ")
+		d.add(markup.Bold, d.oneLine(r.Backend))
 	case r.Unconfined:
-		text = append(text, markup.Span{Text: ", "}, markup.Span{Text: "outside the sandbox", Style: markup.Bold},
-			markup.Span{Text: ", with all the rights of the gateway's account"})
+		d.plain(", ")
+		d.add(markup.Bold, "outside the sandbox")
+		d.plain(", with all the rights of the gateway's account")
 	default:
-		text = append(text, markup.Span{Text: ", inside the sandbox"})
+		d.plain(", inside the sandbox")
 	}
 	if r.Leaving != "" {
-		text = append(text, markup.Span{Text: " (" + oneLine(r.Leaving) + ")"})
+		d.plain(" (" + d.oneLine(r.Leaving) + ")")
 	}
-	text = append(text, markup.Span{Text: "."})
+	d.plain(".")
 	if r.ForOwners && r.Unconfined && r.Command != "" {
-		text = append(text, markup.Span{Text: " Its folder and HOME are the asker's, whose files can change what a program does."})
+		d.plain(" Its folder and HOME are the asker's, whose files can change what a program does.")
 	}
+}
+
+func (d *description) addLosses(r approval.Request) {
 	for _, loss := range r.Losses {
-		text = append(text, markup.Span{Text: "\n🗑 " + oneLine(loss)})
+		d.plain("\n🗑 " + d.oneLine(loss))
 	}
-	if r.Undoable && len(r.Except) > 0 {
-		text = append(text, markup.Span{Text: "\n↩️ That much can be undone with /rollback, but not " + oneLine(strings.Join(r.Except, ", nor ")) + "."})
-	} else if r.Undoable {
-		text = append(text, markup.Span{Text: "\n↩️ This can be undone with /rollback."})
-	} else if r.Obstacle != "" {
-		text = append(text, markup.Span{Text: "\n"}, markup.Span{Text: "This cannot be undone", Style: markup.Bold}, markup.Span{Text: ": " + oneLine(r.Obstacle) + "."})
+	switch {
+	case r.Undoable && len(r.Except) > 0:
+		d.plain("\n↩️ That much can be undone with /rollback, but not " + d.oneLine(strings.Join(r.Except, ", nor ")) + ".")
+	case r.Undoable:
+		d.plain("\n↩️ This can be undone with /rollback.")
+	case r.Obstacle != "":
+		d.plain("\n")
+		d.add(markup.Bold, "This cannot be undone")
+		d.plain(": " + d.oneLine(r.Obstacle) + ".")
 	}
-	if spelled {
-		text = append(text, markup.Span{Text: "\nIt holds hidden characters, which are spelled out in <angle brackets>."})
-	}
-	return text
 }
 
 func question(r approval.Request, always bool) string {
@@ -97,11 +132,13 @@ func question(r approval.Request, always bool) string {
 	if r.Scope.Offered() {
 		text += "\n/approve session also allows " + scope(r.Scope) + " until /new."
 	}
-	if always && r.Confirm != "" {
+	switch {
+	case !always:
+	case r.Confirm != "":
 		text += "\n/approve always stops this question for everyone."
-	} else if always && r.Scope.Folder != "" {
+	case r.Scope.Folder != "":
 		text += "\n/approve always allows that for good."
-	} else if always {
+	default:
 		text += "\n/approve always allows that for good, in every conversation."
 	}
 	return text
@@ -122,9 +159,10 @@ func scope(s approval.Scope) string {
 }
 
 func outcomeLine(r approval.Request) string {
-	if r.Confirm != "" && r.Outcome.Approved() {
-		return "Confirmed."
-	} else if r.Confirm != "" {
+	if r.Confirm != "" {
+		if r.Outcome.Approved() {
+			return "Confirmed."
+		}
 		return fmt.Sprintf("/%s was not confirmed, so nothing has changed.", r.Confirm)
 	}
 	switch r.Outcome {

@@ -87,15 +87,19 @@ func (g *Gateway) runCommand(tx *store.Tx, in incoming, name, argument string) {
 // allows applies the platform's list of commands. Answering a prompt and stopping always work.
 func (g *Gateway) allows(in incoming, c command, argument string) bool {
 	m := g.Settings.Manners(in.Chat.Platform)
-	listed, names := m.Commands, c.names
+	listed := m.Commands
 	if in.Chat.Group {
 		listed = m.GroupCommands
 	}
-	if words := strings.Fields(strings.ToLower(argument)); names[0] == "skill" && len(words) > 0 {
-		names = append(words[:1], names...)
+	essential := slices.Contains([]string{"help", "whoami", "stop", "approve", "deny"}, c.names[0])
+	if essential || len(listed) == 0 || in.Role.May(authz.Administer) {
+		return true
 	}
-	return len(listed) == 0 || in.Role.May(authz.Administer) || slices.Contains([]string{"help", "whoami", "stop", "approve", "deny"}, c.names[0]) ||
-		slices.ContainsFunc(names, func(name string) bool { return slices.Contains(listed, name) })
+	isListed := func(name string) bool { return slices.Contains(listed, name) }
+	if words := strings.Fields(strings.ToLower(argument)); c.names[0] == "skill" && len(words) > 0 && isListed(words[0]) {
+		return true
+	}
+	return slices.ContainsFunc(c.names, isListed)
 }
 
 // order has a command wait for its turn.

@@ -16,29 +16,29 @@ var consequences = map[string]string{
 	"reload-mcp": "restarts the MCP servers. If their tools change, the provider's prompt cache is lost.",
 }
 
-// aside names the place of a conversation's confirmation, which waits beside its turn and not behind it.
-func aside(conversation string) string { return conversation + "!" }
+// confirmationLane names the place of a conversation's confirmation, which waits beside its turn and not behind it.
+func confirmationLane(conversation string) string { return conversation + "!" }
 
 // confirmed carries a command out once its sender has confirmed it, or at once if there is nothing to lose.
 func confirmed(name string) func(*Gateway, *store.Tx, incoming, string) {
 	return func(g *Gateway, tx *store.Tx, in incoming, _ string) {
 		conversation := in.conversation()
-		g.cancelPrompt(tx, aside(conversation))
+		g.cancelPrompt(tx, confirmationLane(conversation))
 		if !g.Settings.Confirms(name) || (name != "reload-mcp" && !g.Agent.Remembers(tx, conversation)) {
-			g.carryOut(tx, name, in.Chat, in.From)
+			g.enqueueConfirmed(tx, name, in.Chat, in.From)
 			return
 		}
 		g.prompt(tx, approval.Open(tx, approval.Request{
-			Act: approval.Act{Confirm: name}, Conversation: aside(conversation), Card: approval.Card{Chat: in.Chat}, Asker: in.From, Timeout: g.Settings.ConfirmTimeout(),
+			Act: approval.Act{Confirm: name}, Conversation: confirmationLane(conversation), Card: approval.Card{Chat: in.Chat}, Asker: in.From, Timeout: g.Settings.ConfirmTimeout(),
 		}), in.Role)
-		tx.OnCommit(func() { g.turns.Wake(aside(conversation)) }) // for its deadline
+		tx.OnCommit(func() { g.turns.Wake(confirmationLane(conversation)) }) // for its deadline
 	}
 }
 
 func (g *Gateway) concludeConfirmation(tx *store.Tx, r approval.Request) {
 	approval.Close(tx, r.Conversation)
 	if r.Outcome.Approved() {
-		g.carryOut(tx, r.Confirm, r.Chat, r.Asker)
+		g.enqueueConfirmed(tx, r.Confirm, r.Chat, r.Asker)
 	}
 	if r.Outcome != approval.Always {
 		return
@@ -52,7 +52,7 @@ func (g *Gateway) concludeConfirmation(tx *store.Tx, r approval.Request) {
 	})
 }
 
-func (g *Gateway) carryOut(tx *store.Tx, name string, chat platforms.Chat, from platforms.User) {
+func (g *Gateway) enqueueConfirmed(tx *store.Tx, name string, chat platforms.Chat, from platforms.User) {
 	item := queue.Item{Kind: queue.Order, Name: name, Chat: chat, From: from}
 	if name == "new" {
 		item.Kind = queue.Reset

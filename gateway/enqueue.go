@@ -28,7 +28,7 @@ func (g *Gateway) enqueue(tx *store.Tx, in incoming, item queue.Item) {
 		return
 	}
 	// A later "yes" is meant for this message's answer, not for an old question.
-	g.cancelPrompt(tx, aside(conversation))
+	g.cancelPrompt(tx, confirmationLane(conversation))
 	// On a terminal, a prompt from an earlier run is not what the new input was written for.
 	if s := stateOf(tx, conversation); s.parked && s.item.Life != g.DB.Life() && g.links[in.Chat.Platform].adapter.Limits().Transient {
 		g.stopItems(tx, s.item)

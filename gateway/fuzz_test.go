@@ -17,7 +17,7 @@ func FuzzCommand(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		in := incoming{Message: platforms.Message{Text: text}}
 		name, argument := parseCommand(in)
-		_, isWord := parseWord(in)
+		_, isWord := parseYesOrNo(in)
 		if name != "" {
 			again, same := parseCommand(incoming{Message: platforms.Message{Text: "/" + name + " " + argument}})
 			if isWord || again != name || same != argument || !strings.HasSuffix(strings.TrimSpace(text), argument) {
@@ -26,7 +26,7 @@ func FuzzCommand(f *testing.F) {
 		}
 		in.Forwarded = true
 		name, _ = parseCommand(in)
-		if _, isWord = parseWord(in); isWord || name != "" {
+		if _, isWord = parseYesOrNo(in); isWord || name != "" {
 			t.Error("someone else's text is an answer or a command")
 		}
 	})

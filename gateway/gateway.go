@@ -1,8 +1,9 @@
 // Package gateway carries messages between the platforms and the agent.
 //
-// A message's way: adapter → authorize → commit to the inbox → acknowledge → the
-// conversation's turn → commit to the outbox → paced send → mark sent. Chat commands and
-// answers to prompts skip the queue: they take effect in the commit that accepts them.
+// To follow a message, read intake.go, which authorizes it and commits it to the inbox;
+// step.go, which gives it its turn; turn.go, which commits its answer to the outbox; and
+// queue/deliver.go, which sends that. Chat commands and answers to prompts skip the queue:
+// they take effect in the commit that accepts them.
 package gateway
 
 import (
@@ -55,6 +56,26 @@ func New(o Options) (g *Gateway, err error) {
 
 // Run takes up what an earlier run left and serves until ctx ends, or all input has.
 func (g *Gateway) Run(ctx context.Context) error {
+	if err := g.resume(); err != nil {
+		return err
+	}
+	var sweeper, wg sync.WaitGroup
+	defer sweeper.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	sweeper.Go(func() { g.sweepDaily(ctx) })
+	for _, l := range g.links {
+		wg.Go(func() { l.supervise(ctx) })
+	}
+	wg.Wait()
+	if len(g.links) == 0 { // it serves only tasks
+		<-ctx.Done()
+	}
+	return nil
+}
+
+// resume wakes the outbox, and each conversation that has a message or a prompt waiting.
+func (g *Gateway) resume() error {
 	var unfinished []string
 	err := g.DB.View(func(tx *store.Tx) {
 		unfinished = queue.Conversations(tx)
@@ -72,19 +93,6 @@ func (g *Gateway) Run(ctx context.Context) error {
 	for _, conversation := range slices.Compact(unfinished) {
 		g.promptAgain(conversation)
 		g.wake(conversation)
-	}
-
-	var sweeper, wg sync.WaitGroup
-	defer sweeper.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	sweeper.Go(func() { g.sweepDaily(ctx) })
-	for _, l := range g.links {
-		wg.Go(func() { l.supervise(ctx) })
-	}
-	wg.Wait()
-	if len(g.links) == 0 { // it serves only tasks
-		<-ctx.Done()
 	}
 	return nil
 }
@@ -118,8 +126,8 @@ func (g *Gateway) serves(name string) bool {
 	return isSource || g.links[name] != nil
 }
 
-func (g *Gateway) await(ctx context.Context, done func(*store.Tx) bool) error {
-	const pause = 50 * time.Millisecond
+// await looks at the database after each pause, until done reports true or ctx ends.
+func (g *Gateway) await(ctx context.Context, pause time.Duration, done func(*store.Tx) bool) error {
 	for {
 		var isDone bool
 		if err := g.DB.View(func(tx *store.Tx) { isDone = done(tx) }); err != nil || isDone {

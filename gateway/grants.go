@@ -101,13 +101,11 @@ func (g *Gateway) withdraw(tx *store.Tx, in incoming, grant approval.Grant) {
 
 func (t *Turn) withdraw(ctx context.Context) error {
 	g, grant := t.gateway, approval.Grant{Entry: t.Text, Outside: t.Order == withdrawOutside}
-	failure := g.Settings.Withdraw(grant)
+	if err := g.Settings.Withdraw(grant); err != nil {
+		return t.finishWith(ctx, "I could not withdraw that: "+err.Error())
+	}
 	return g.DB.Persist(ctx, func(tx *store.Tx) {
-		if failure != nil {
-			t.Finish(tx, markup.Plain("I could not withdraw that: "+failure.Error()))
-		} else {
-			t.Finish(tx, markup.Plain(g.withdrawn(tx, authz.Name(t.Chat.Platform, t.From.ID), grant)))
-		}
+		t.Finish(tx, markup.Plain(g.withdrawn(tx, authz.Name(t.Chat.Platform, t.From.ID), grant)))
 	})
 }
 
@@ -125,13 +123,13 @@ func (g *Gateway) toggleYOLO(tx *store.Tx, in incoming, argument string) {
 		return
 	}
 	on := approval.ToggleYOLO(tx, in.conversation())
-	g.Trail.Add(tx, audit.Event{Kind: audit.YOLO, By: in.sender(), Conversation: in.conversation(), Outcome: map[bool]string{true: "on", false: "off"}[on]})
+	outcome, text := "off", "⚠ YOLO mode OFF in this conversation: dangerous commands need approval, unless /status names another bypass."
+	if on {
+		outcome, text = "on", "⚡ YOLO mode ON: commands in this conversation are approved without asking. The hardline list, approvals.deny and the sandbox still hold."
+	}
+	g.Trail.Add(tx, audit.Event{Kind: audit.YOLO, By: in.sender(), Conversation: in.conversation(), Outcome: outcome})
 	tx.OnCommit(func() {
 		g.Log.Warn("YOLO mode switched", "conversation", in.conversation(), "on", on, "by", in.From.ID)
 	})
-	if on {
-		g.reply(tx, in, "⚡ YOLO mode ON: commands in this conversation are approved without asking. The hardline list, approvals.deny and the sandbox still hold.")
-	} else {
-		g.reply(tx, in, "⚠ YOLO mode OFF in this conversation: dangerous commands need approval, unless /status names another bypass.")
-	}
+	g.reply(tx, in, text)
 }

@@ -20,7 +20,8 @@ const (
 	heard
 )
 
-func (g *Gateway) hear(in incoming) (h hearing, err error) {
+// hear applies the platform's manners to a message, whoever sent it.
+func (g *Gateway) hear(in incoming) (hearing, error) {
 	m, chat := g.Settings.Manners(in.Chat.Platform), in.Chat
 	listed := func(list []string) bool {
 		return slices.Contains(list, chat.ID) || (chat.Thread != "" && slices.Contains(list, chat.Thread))
@@ -45,15 +46,21 @@ func (g *Gateway) hear(in incoming) (h hearing, err error) {
 		return heard, nil
 	}
 
+	return g.overhear(in, m.FollowThreads)
+}
+
+// overhear judges a group's message that does not address the bot.
+func (g *Gateway) overhear(in incoming, followThreads bool) (h hearing, err error) {
 	err = g.DB.View(func(tx *store.Tx) {
-		_, joined := knownChats.Get(tx, threadKey(chat))
-		_, botsSpoke := botRuns.Get(tx, queue.ChatKey(chat))
-		_, isWord := parseWord(in)
+		_, joined := knownChats.Get(tx, threadKey(in.Chat))
+		_, botsSpoke := botRuns.Get(tx, queue.ChatKey(in.Chat))
+		_, isWord := parseYesOrNo(in)
 		switch {
-		case joined && chat.Thread != "" && m.FollowThreads:
+		case joined && in.Chat.Thread != "" && followThreads:
 			h = heard
 		case in.From.Bot:
-		case botsSpoke || (joined && isWord && len(approval.WaitingIn(tx, queue.ChatKey(chat))) > 0):
+			h = unheard
+		case botsSpoke || (joined && isWord && len(approval.WaitingIn(tx, queue.ChatKey(in.Chat))) > 0):
 			h = overheard
 		}
 	})

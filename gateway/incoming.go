@@ -50,16 +50,18 @@ func parseCommand(in incoming) (name, argument string) {
 	if end := strings.IndexFunc(name, unicode.IsSpace); end >= 0 {
 		name, argument = name[:end], strings.TrimSpace(name[end:])
 	}
-	if name = strings.ToLower(name); !isCommand || len(name) > 64 || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_-") != "" {
+	name = strings.ToLower(name)
+	if !isCommand || len(name) > 64 || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_-") != "" {
 		return "", ""
 	}
 	return name, argument
 }
 
-// parseWord reads a message that is nothing but yes or no.
-func parseWord(in incoming) (answer approval.Outcome, ok bool) {
+// parseYesOrNo reads a message that is nothing but yes or no.
+func parseYesOrNo(in incoming) (answer approval.Outcome, ok bool) {
 	yes, ok := platforms.YesOrNo(in.Text)
-	if answer = approval.Denied; yes {
+	answer = approval.Denied
+	if yes {
 		answer = approval.Once
 	}
 	return answer, ok && in.typed()

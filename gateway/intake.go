@@ -76,7 +76,7 @@ func (g *Gateway) screen(ctx context.Context, m platforms.Message) (in incoming,
 	} else if !known && name != "" && in.Role.May(authz.UseTools) && g.Agent.HasSkill(name) {
 		in.Text = "/skill " + strings.TrimSpace(in.Text)[1:]
 	}
-	if _, bare := parseWord(in); m.Press != nil {
+	if _, bare := parseYesOrNo(in); m.Press != nil {
 		g.awaitReceipt(ctx, m.Chat, pressWait)
 	} else if bare || name == "approve" || name == "deny" {
 		g.awaitReceipt(ctx, m.Chat, receiptWait)

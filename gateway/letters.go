@@ -60,9 +60,14 @@ func (w letters) Delivered(tx *store.Tx, l queue.Letter, receipt platforms.Recei
 }
 
 func (w letters) Failed(tx *store.Tx, l queue.Letter, reason error) {
-	if r, waiting := promptedBy(tx, l); waiting && (r.In(l.Chat) || !approval.DropCopy(tx, r, l.Chat).Reachable()) {
-		r, _ = approval.RequestOf(tx, r.Conversation)
-		w.resolve(tx, r, approval.Undeliverable, incoming{})
+	if r, waiting := promptedBy(tx, l); waiting {
+		isAskers := r.In(l.Chat)
+		if !isAskers {
+			r = approval.DropCopy(tx, r, l.Chat)
+		}
+		if isAskers || !r.Reachable() {
+			w.resolve(tx, r, approval.Undeliverable, incoming{})
+		}
 	}
 	if isPrompt(l) {
 		overtaken.Delete(tx, overtakenKey(l.Chat, l.Tag.ID))

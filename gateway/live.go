@@ -87,11 +87,16 @@ func (l *live) stop() {
 
 // newLive gives nil if the turn's platform cannot edit.
 func (t *Turn) newLive(m Manners, kind platforms.Live) *live {
-	if t.Task != nil {
-		return nil
-	}
-	if _, ok := t.gateway.links[t.Chat.Platform].adapter.(platforms.Editor); !ok {
+	if t.Task != nil || !t.gateway.canEdit(t.Chat.Platform) {
 		return nil
 	}
 	return &live{outbox: t.gateway.outbox, chat: t.Chat, kind: kind, interval: m.EditInterval}
+}
+
+func (g *Gateway) canEdit(platform string) bool {
+	l, ok := g.links[platform]
+	if ok {
+		_, ok = l.adapter.(platforms.Editor)
+	}
+	return ok
 }

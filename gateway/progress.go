@@ -41,8 +41,19 @@ func (t *Turn) Progress(tool, subject string) {
 			return
 		}
 	}
+	p.lastTool = tool
+	p.lines = append(p.lines[max(0, len(p.lines)-progressLines+1):], progressLine(tool, subject, m.ToolProgress))
+	text := slices.Concat(p.lines...)
+	delay := progressDelay
+	if m.EagerProgress {
+		delay = 0
+	}
+	p.live.set(delay, func() markup.Text { return text })
+}
+
+func progressLine(tool, subject string, setting ToolProgress) markup.Text {
 	preview := briefPreview
-	if m.ToolProgress == ProgressVerbose {
+	if setting == ProgressVerbose {
 		preview = fullPreview
 	}
 	line := markup.Plain("⚙️ " + tool + " ")
@@ -53,11 +64,5 @@ func (t *Turn) Progress(tool, subject string) {
 		shown, _ := shell.Visible(string(runes))
 		line = append(line, markup.Span{Text: shown, Style: markup.Code})
 	}
-	p.lastTool, p.lines = tool, append(p.lines[max(0, len(p.lines)-progressLines+1):], append(line, markup.Span{Text: "\n"}))
-	text := slices.Concat(p.lines...)
-	delay := progressDelay
-	if m.EagerProgress {
-		delay = 0
-	}
-	p.live.set(delay, func() markup.Text { return text })
+	return append(line, markup.Span{Text: "\n"})
 }

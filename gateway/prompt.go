@@ -112,15 +112,13 @@ func (g *Gateway) announce(tx *store.Tx, r approval.Request) {
 }
 
 // showOutcome puts the outcome in place of a card's buttons, and reports false if its platform cannot edit.
-func (g *Gateway) showOutcome(tx *store.Tx, r approval.Request, c approval.Card) (canEdit bool) {
-	if l := g.links[c.Chat.Platform]; l != nil {
-		_, canEdit = l.adapter.(platforms.Editor)
+func (g *Gateway) showOutcome(tx *store.Tx, r approval.Request, c approval.Card) bool {
+	if !g.canEdit(c.Chat.Platform) {
+		return false
 	}
-	if canEdit {
-		card, _ := g.card(r, c.Chat, outcomeLine(r))
-		g.outbox.Post(tx, queue.Letter{Chat: c.Chat, Replaces: c.Shown.MessageID, Courtesy: true, Outgoing: platforms.Outgoing{Text: card}})
-	}
-	return canEdit
+	card, _ := g.card(r, c.Chat, outcomeLine(r))
+	g.outbox.Post(tx, queue.Letter{Chat: c.Chat, Replaces: c.Shown.MessageID, Courtesy: true, Outgoing: platforms.Outgoing{Text: card}})
+	return true
 }
 
 // An overtaken card was on its way when its request ended. It gets the outcome once it has arrived.

@@ -7,7 +7,6 @@ import (
 	"github.com/hermesgw/hermes/gateway/queue"
 	"github.com/hermesgw/hermes/internal/audit"
 	"github.com/hermesgw/hermes/internal/store"
-	"github.com/hermesgw/hermes/platforms/markup"
 )
 
 const restartOrder = "restart"
@@ -18,14 +17,12 @@ func (g *Gateway) restart(tx *store.Tx, in incoming, _ string) {
 }
 
 // restart leaves its item in the inbox, so that the next run answers it and restarts no more.
-func (t *Turn) restart(ctx context.Context) (time.Duration, error) {
-	g, text := t.gateway, "The gateway has restarted."
-	if t.item.Life == g.DB.Life() {
-		err := g.Restart()
-		if err == nil {
-			return queue.Idle, nil
-		}
-		text = "I have not restarted: " + err.Error()
+func (t *Turn) restart(ctx context.Context) (rest time.Duration, err error) {
+	if t.fromEarlierRun() {
+		return 0, t.finishWith(ctx, "The gateway has restarted.")
 	}
-	return 0, g.DB.Persist(ctx, func(tx *store.Tx) { t.Finish(tx, markup.Plain(text)) })
+	if err := t.gateway.Restart(); err != nil {
+		return 0, t.finishWith(ctx, "I have not restarted: "+err.Error())
+	}
+	return queue.Idle, nil
 }

@@ -77,7 +77,11 @@ func (r Roster) SetOwner(platform, user string, owner bool) error {
 	if grant.Owner != owner {
 		grant.Owner = owner
 		pairing.Admit(r.Tx, grant)
-		r.record(grant, map[bool]string{true: "promoted", false: "demoted"}[owner])
+		if owner {
+			r.record(grant, "promoted")
+		} else {
+			r.record(grant, "demoted")
+		}
 		r.tell(grant, fmt.Sprintf("Your role is now: %s.", r.Decide(grant).Role))
 	}
 	if d := r.Decide(grant); !owner && d.Role == authz.Owner {
@@ -119,7 +123,7 @@ func (g *Gateway) expel(tx *store.Tx, platform, user string) {
 		}
 	}
 	for _, conversation := range conversations {
-		g.cancelPrompt(tx, aside(conversation))
+		g.cancelPrompt(tx, confirmationLane(conversation))
 		g.stopItems(tx, queue.Items(tx, conversation)...)
 		approval.EndSession(tx, conversation)
 	}

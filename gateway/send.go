@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/hermesgw/hermes/gateway/queue"
-	"github.com/hermesgw/hermes/internal/clock"
 	"github.com/hermesgw/hermes/internal/store"
 	"github.com/hermesgw/hermes/platforms"
 	"github.com/hermesgw/hermes/platforms/markup"
@@ -42,19 +41,21 @@ func (g *Gateway) Send(ctx context.Context, platform, address, text string, path
 			g.outbox.Post(tx, l)
 		}
 	})
-	for pending := true; pending && err == nil; {
-		if clock.Sleep(ctx, settledCheck) != nil {
-			return fmt.Errorf("%s has not taken the message yet; it stays queued, and the gateway keeps trying while it runs", platform)
-		}
-		var refusal error
-		err = g.DB.View(func(tx *store.Tx) {
-			if pending = queue.Pending(tx, chat); !pending {
-				refusal = failureSince(tx, chat, began)
-			}
-		})
-		err = errors.Join(err, refusal)
+	if err != nil {
+		return err
 	}
-	return err
+	var refusal error
+	err = g.await(ctx, settledCheck, func(tx *store.Tx) bool {
+		if queue.Pending(tx, chat) {
+			return false
+		}
+		refusal = failureSince(tx, chat, began)
+		return true
+	})
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("%s has not taken the message yet; it stays queued, and the gateway keeps trying while it runs", platform)
+	}
+	return cmp.Or(err, refusal)
 }
 
 func failureSince(tx *store.Tx, chat platforms.Chat, since time.Time) error {
@@ -106,5 +107,5 @@ func (t *Turn) setHome(ctx context.Context) error {
 	if err := t.gateway.Settings.SetHome(t.Chat); err != nil {
 		text = "I could not save that: " + err.Error()
 	}
-	return t.gateway.DB.Persist(ctx, func(tx *store.Tx) { t.Finish(tx, markup.Plain(text)) })
+	return t.finishWith(ctx, text)
 }

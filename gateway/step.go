@@ -58,9 +58,9 @@ func (g *Gateway) step(ctx context.Context, conversation string) (rest time.Dura
 		return max(time.Until(s.request.Deadline), time.Millisecond)
 	case s.parked:
 		err = g.DB.Persist(ctx, func(tx *store.Tx) { g.expire(tx, conversation) })
-	case s.item.Life != g.DB.Life() && t.Task != nil && t.Task.Transient:
+	case t.fromEarlierRun() && t.Task != nil && t.Task.Transient:
 		err = t.abandon(ctx, "the gateway stopped", "The gateway stopped before it had answered.")
-	case s.item.Life != g.DB.Life():
+	case t.fromEarlierRun():
 		err = t.resume(ctx, s.request.Outcome != approval.Waiting)
 	default:
 		err = t.run(ctx)

@@ -6,7 +6,7 @@ import (
 )
 
 func (g *Gateway) stop(tx *store.Tx, in incoming, _ string) {
-	asked := g.cancelPrompt(tx, aside(in.conversation()))
+	asked := g.cancelPrompt(tx, confirmationLane(in.conversation()))
 	if item, ok := queue.Head(tx, in.conversation()); ok && item.Kind != queue.Reset {
 		g.stopItems(tx, item) // later messages keep their place
 	} else if !asked {

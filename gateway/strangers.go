@@ -75,7 +75,7 @@ func (g *Gateway) refuse(tx *store.Tx, in incoming) {
 		Chat: in.Chat, Tag: queue.Tag{Kind: codeLetter, Subject: in.From.ID},
 		Outgoing: platforms.Outgoing{Text: markup.Plain("pairing code")},
 	})
-	g.showCard(tx, request)
+	g.askOwnersToAdmit(tx, request)
 	tx.OnCommit(func() {
 		g.Log.Info("a stranger asks for access; see `hermes pairing list`", "platform", in.Chat.Platform, "user", in.From.ID)
 	})

@@ -106,19 +106,11 @@ func (l *link) Alive() {
 // Settled implements platforms.Sink.
 func (l *link) Settled(ctx context.Context, chat platforms.Chat) error {
 	conversation := queue.Conversation(chat, platforms.User{})
-	for {
-		var busy bool
-		err := l.gateway.DB.View(func(tx *store.Tx) {
-			s := stateOf(tx, conversation)
-			busy = queue.Pending(tx, chat) || (s.hasItem && (!s.parked || s.item.Stopped))
-		})
-		if err != nil || !busy {
-			return err
-		}
-		if clock.Sleep(ctx, settledCheck) != nil {
-			return ctx.Err()
-		}
-	}
+	return l.gateway.await(ctx, settledCheck, func(tx *store.Tx) bool {
+		s := stateOf(tx, conversation)
+		working := s.hasItem && (!s.parked || s.item.Stopped)
+		return !working && !queue.Pending(tx, chat)
+	})
 }
 
 // A LinkStatus is the health of one platform.

@@ -1,6 +1,8 @@
 package gateway
 
 import (
+	"context"
+
 	"github.com/hermesgw/hermes/approval"
 	"github.com/hermesgw/hermes/authz"
 	"github.com/hermesgw/hermes/gateway/queue"
@@ -91,3 +93,10 @@ func (t *Turn) Prompt(tx *store.Tx, r approval.Request) {
 		t.gateway.resolve(tx, r, approval.Undeliverable, incoming{})
 	}
 }
+
+// finishWith is Finish in a commit of its own.
+func (t *Turn) finishWith(ctx context.Context, text string) error {
+	return t.gateway.DB.Persist(ctx, func(tx *store.Tx) { t.Finish(tx, markup.Plain(text)) })
+}
+
+func (t *Turn) fromEarlierRun() bool { return t.item.Life != t.gateway.DB.Life() }

@@ -25,7 +25,7 @@ func (g *Gateway) users(tx *store.Tx, in incoming, argument string) {
 	case len(words) != 3:
 		g.reply(tx, in, "That changed nothing. "+usersUsage)
 	case !in.Named() && in.Chat.Platform != authz.Terminal:
-		g.reply(tx, in, notNamed)
+		g.reply(tx, in, onlyNamedOwners)
 	default:
 		g.reply(tx, in, g.changeUser(tx, in, strings.ToLower(words[0]), strings.ToLower(words[1]), words[2]))
 	}
@@ -73,7 +73,7 @@ func (g *Gateway) listUsers(tx *store.Tx, in incoming) string {
 		lines = append(lines[:most], fmt.Sprintf("… and %d more; `hermes pairing list` shows all who are paired.", n-most))
 	}
 	for _, r := range pairing.Pending(tx) {
-		lines = append(lines, fmt.Sprintf("Waiting: %s; /admit %s %s", nameOf(platforms.User{ID: r.UserID, Name: r.UserName}), r.Platform, r.ID))
+		lines = append(lines, fmt.Sprintf("Waiting: %s; /admit %s", nameOf(platforms.User{ID: r.UserID, Name: r.UserName}), admitArgument(r)))
 	}
 	return strings.Join(append(lines, usersUsage), "\n")
 }

@@ -28,24 +28,28 @@ func (o *Outbox) step(ctx context.Context, chat string) time.Duration {
 	var p piece
 	var found bool
 	err := o.db.View(func(tx *store.Tx) { p, found = outbox.First(tx, store.ListPrefix(chat)) })
-	r, routed := o.routes[p.Chat.Platform]
-	if err == nil {
-		if !found || !routed {
-			return Idle
-		}
-		if wait := r.gate.chatWait(p.Chat); wait > 0 {
-			return wait
-		}
-		if clock.Sleep(ctx, r.gate.reserve(p.Chat)) != nil {
-			return Idle
-		}
-		err = o.attempt(ctx, r, p)
-	}
 	if err != nil {
-		o.log.Error("the outbox is stuck", "chat", chat, "error", err)
-		return longestPause
+		return o.stuck(chat, err)
+	}
+	r, routed := o.routes[p.Chat.Platform]
+	if !found || !routed {
+		return Idle
+	}
+	if wait := r.gate.chatWait(p.Chat); wait > 0 {
+		return wait
+	}
+	if clock.Sleep(ctx, r.gate.reserve(p.Chat)) != nil {
+		return Idle
+	}
+	if err := o.attempt(ctx, r, p); err != nil {
+		return o.stuck(chat, err)
 	}
 	return 0
+}
+
+func (o *Outbox) stuck(chat string, err error) (rest time.Duration) {
+	o.log.Error("the outbox is stuck", "chat", chat, "error", err)
+	return longestPause
 }
 
 // attempt records that p is about to leave, sends it, and records what came of it.
@@ -84,7 +88,13 @@ func (o *Outbox) attempt(ctx context.Context, r route, p piece) error {
 	}
 	_, limited := errors.AsType[*platforms.RateLimitError](sendErr)
 	r.gate.report(p.Chat, sendErr != nil && !limited && !errors.Is(sendErr, platforms.ErrRejected))
-	return o.db.Persist(ctx, func(tx *store.Tx) { o.record(tx, r, p, receipt, sendErr) })
+	return o.db.Persist(ctx, func(tx *store.Tx) {
+		if sendErr == nil {
+			o.recordSent(tx, r, p, receipt)
+		} else {
+			o.recordFailure(tx, r, p, sendErr)
+		}
+	})
 }
 
 // mayDouble reports whether sending p again could show it twice.
@@ -105,20 +115,21 @@ func (o *Outbox) begin(tx *store.Tx, r route, p piece) (letter Letter, wanted bo
 	return letter, false
 }
 
-func (o *Outbox) record(tx *store.Tx, r route, p piece, receipt platforms.Receipt, err error) {
-	if err == nil {
-		remove(tx, p)
-		if r.gate.limits.Idempotent && p.Replaces == "" {
-			confirmed.Put(tx, ChatKey(p.Chat), confirmation{receipt.Position, time.Now()})
-		}
-		if p.File != nil && p.Unknown > 0 && r.mayDouble(p) {
-			o.Say(tx, p.Chat, markup.Plain(platforms.RepeatLabel+p.File.Name))
-		}
-		if p.Tag != (Tag{}) && !p.More {
-			o.watcher.Delivered(tx, p.Letter, receipt)
-		}
-		return
+func (o *Outbox) recordSent(tx *store.Tx, r route, p piece, receipt platforms.Receipt) {
+	remove(tx, p)
+	if r.gate.limits.Idempotent && p.Replaces == "" {
+		confirmed.Put(tx, ChatKey(p.Chat), confirmation{receipt.Position, time.Now()})
 	}
+	if p.File != nil && p.Unknown > 0 && r.mayDouble(p) {
+		o.Say(tx, p.Chat, markup.Plain(platforms.RepeatLabel+p.File.Name))
+	}
+	if p.Tag != (Tag{}) && !p.More {
+		o.watcher.Delivered(tx, p.Letter, receipt)
+	}
+}
+
+// recordFailure keeps p for another attempt, turns a failed edit into a new message, or gives up.
+func (o *Outbox) recordFailure(tx *store.Tx, r route, p piece, err error) {
 	p.SendingIn = 0
 	if errors.Is(err, platforms.ErrUnknownOutcome) {
 		p.Unknown++
