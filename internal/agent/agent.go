@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/hermesgw/hermes/approval"
-	"github.com/hermesgw/hermes/authz"
 	"github.com/hermesgw/hermes/internal/audit"
 	"github.com/hermesgw/hermes/internal/budget"
 	"github.com/hermesgw/hermes/internal/llm"
@@ -21,7 +20,6 @@ import (
 	"github.com/hermesgw/hermes/internal/store"
 	"github.com/hermesgw/hermes/internal/task"
 	"github.com/hermesgw/hermes/internal/tools"
-	"github.com/hermesgw/hermes/platforms"
 	"github.com/hermesgw/hermes/platforms/markup"
 )
 
@@ -90,46 +88,6 @@ type Skills interface {
 	Granted(tx *store.Tx, conversation string) (env, files []string)
 }
 
-// A Turn is one message to answer.
-type Turn struct {
-	Conversation string
-	Text         string
-	Attachments  []platforms.Attachment
-	// Direct says that Text is a shell command, to be run without the model.
-	Direct bool
-	// Order names a chat command, whose argument Text is.
-	Order  string
-	Chat   platforms.Chat
-	User   platforms.User
-	Origin approval.Origin
-	Person Person
-	// Task is set if nobody is watching, and Workspace then names the conversation whose files it uses.
-	Task      *task.Task
-	Workspace string
-}
-
-// A Person is the other side of a turn. What they are told commits with the turn's own progress.
-type Person interface {
-	approval.Prompter
-	// Role is their role now, which may differ from when the turn began.
-	Role() (authz.Role, error)
-	Say(tx *store.Tx, text markup.Text)
-	// Finish says the last word and marks their message as answered.
-	Finish(tx *store.Tx, text markup.Text)
-	// Conclude is Finish for a task.
-	Conclude(tx *store.Tx, result task.Result, files []*platforms.File)
-
-	// Stream shows an answer as it grows, until stop. show may be nil.
-	Stream() (show func(soFar string), stop func())
-	Progress(tool, subject string)
-
-	// Download copies an attachment of at most limit bytes, or 0 for the platform's limit.
-	Download(ctx context.Context, a platforms.Attachment, w io.Writer, limit int64) error
-	// Spool readies a file for SendFile.
-	Spool(name string, content io.Reader) (*platforms.File, error)
-	SendFile(tx *store.Tx, file *platforms.File)
-}
-
 // Run returns nil once the turn has finished or waits for a person. After an error the turn
 // is unfinished: the caller runs it again later, or calls Abandon.
 func (a *Agent) Run(ctx context.Context, t Turn) error {
@@ -142,37 +100,40 @@ func (a *Agent) Run(ctx context.Context, t Turn) error {
 	}
 	ctx = r.metered(ctx)
 	defer r.payRest()
-	if r.Order != "" && r.journal.Direct {
-		return r.finish(ctx, markup.Plain(fmt.Sprintf("⚠️ Your /%s was interrupted when the gateway stopped. It may have had its effect, "+
-			"and I have not done it again. Check how things stand before you repeat it.", r.Order)))
-	}
-	if r.Order != "" && !r.begun {
-		if done, err := r.obey(ctx); done || err != nil {
-			return err
-		}
-	}
-	if r.Task != nil && !r.begun {
-		c, err := r.caller()
-		if err != nil {
-			return err
-		}
-		if err := r.openTask(c); err != nil {
-			return r.conclude(ctx, task.Result{Failure: err.Error()})
-		}
+	if done, err := r.begin(ctx); done || err != nil {
+		return err
 	}
 	for ctx.Err() == nil {
-		var done bool
-		var err error
+		next := r.think
 		if len(r.journal.Calls) > 0 {
-			done, err = r.useTools(ctx)
-		} else {
-			done, err = r.think(ctx)
+			next = r.useTools
 		}
-		if done || err != nil {
+		if done, err := next(ctx); done || err != nil {
 			return err
 		}
 	}
 	return ctx.Err()
+}
+
+// begin does what a chat command or a task needs before the loop. It reports whether the turn has finished.
+func (r *run) begin(ctx context.Context) (done bool, err error) {
+	switch {
+	case r.Order != "" && r.journal.Direct:
+		return true, r.finish(ctx, markup.Plain(fmt.Sprintf("⚠️ Your /%s was interrupted when the gateway stopped. It may have had its effect, "+
+			"and I have not done it again. Check how things stand before you repeat it.", r.Order)))
+	case r.begun:
+	case r.Order != "":
+		return r.obey(ctx)
+	case r.Task != nil:
+		c, err := r.caller()
+		if err != nil {
+			return false, err
+		}
+		if err := r.openTask(c); err != nil {
+			return true, r.conclude(ctx, task.Result{Failure: err.Error()})
+		}
+	}
+	return false, nil
 }
 
 // Abandon ends a conversation's unfinished turn, and leaves a history that a model accepts.
@@ -184,8 +145,6 @@ func (a *Agent) Abandon(tx *store.Tx, conversation, text, reason string) (cutSho
 		kept, _ := accounts.Get(tx, conversation)
 		kept.Unanswered = &llm.Message{Role: llm.User, Text: text}
 		accounts.Put(tx, conversation, kept)
-	}
-	if !open {
 		return false
 	}
 	for i, c := range j.Calls {

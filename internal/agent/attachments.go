@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"slices"
 	"strings"
 	"unicode"
@@ -94,14 +93,6 @@ func (r *run) transcribe(ctx context.Context, c tools.Caller, a platforms.Attach
 	return r.Redactor.Values(words), nil
 }
 
-// forOwners keeps what only an owner can act on from everyone else.
-func forOwners(role authz.Role, detail, otherwise string) string {
-	if role.May(authz.Administer) {
-		return detail
-	}
-	return otherwise
-}
-
 // safeName makes a sender's file name one that needs no quoting, and keeps its extension.
 func safeName(name string) string {
 	runes := []rune(strings.Map(func(r rune) rune {
@@ -111,49 +102,4 @@ func safeName(name string) string {
 		return '_'
 	}, name))
 	return cmp.Or(strings.TrimLeft(string(runes[max(0, len(runes)-50):]), ".-"), "file")
-}
-
-// withPictures gives the messages with their latest pictures loaded. One that is gone, too
-// large or no picture after all is left out: the model still has its path.
-func (r *run) withPictures(messages []llm.Message, c tools.Caller) []llm.Message {
-	if !slices.ContainsFunc(messages, func(m llm.Message) bool { return len(m.Images) > 0 }) {
-		return messages
-	}
-	messages, room := slices.Clone(messages), maxPictures
-	for i, m := range slices.Backward(messages) {
-		var loaded []llm.Image
-		for _, image := range m.Images {
-			if image.Data == nil && room > 0 && c.Role.May(authz.UseTools) {
-				image.Data = r.readPicture(c, image.Path)
-			}
-			if image.MIME = http.DetectContentType(image.Data); room > 0 && slices.Contains(pictureTypes, image.MIME) {
-				loaded, room = append(loaded, image), room-1
-			}
-		}
-		messages[i].Images = loaded
-	}
-	return messages
-}
-
-func (r *run) readPicture(c tools.Caller, path string) []byte {
-	file, err := r.open(c, path)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxPicture+1))
-	if err != nil || len(data) > maxPicture {
-		return nil
-	}
-	return data
-}
-
-func withoutPictures(messages []llm.Message) []llm.Message {
-	messages = slices.Clone(messages)
-	for i, m := range messages {
-		if len(m.Images) > 0 {
-			messages[i].Images, messages[i].Text = nil, m.Text+"\n[You cannot see pictures.]"
-		}
-	}
-	return messages
 }

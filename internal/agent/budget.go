@@ -13,14 +13,6 @@ import (
 	"github.com/hermesgw/hermes/internal/task"
 )
 
-// who names the person whose turn it is, or the account of a task that has none.
-func (r *run) who() string {
-	if r.Task != nil && r.User.ID == "" {
-		return r.Workspace
-	}
-	return authz.Name(r.Chat.Platform, r.User.ID)
-}
-
 // payer is whose budget the turn is on. What the operator set up has a member's at least.
 func (r *run) payer(role authz.Role) budget.Account {
 	if r.Task != nil && r.User.ID == "" {

@@ -29,53 +29,63 @@ type job struct {
 	event audit.Event
 }
 
-// useTools gives every call of the model's last message a result. Neighbouring calls run at
-// once, but a call that needs a person, and all after it, wait for the calls before it.
-// It reports whether the turn has finished or is parked.
+// useTools gives every call of the model's last message a result. It reports whether the turn
+// has finished or is parked.
 func (r *run) useTools(ctx context.Context) (done bool, err error) {
 	r.noteInterruptions()
+	question, err := r.runCalls(ctx)
+	switch {
+	case err != nil:
+		return false, err
+	case question != nil:
+		return true, r.park(ctx, *question)
+	case r.Direct && r.Task != nil:
+		return true, r.conclude(ctx, scriptResult(*r.journal.Calls[0].Result))
+	case r.Direct:
+		return true, r.finish(ctx, directAnswer(*r.journal.Calls[0].Result))
+	}
+	r.add(r.journal.results()...)
+	r.journal.Calls = nil
+	return false, r.save(ctx, nil)
+}
+
+// runCalls runs the calls up to the first that needs a person, and gives that one's question.
+// Neighbouring calls run at once.
+func (r *run) runCalls(ctx context.Context) (*approval.Request, error) {
 	var batch []job
 	flush := func() error {
 		jobs := batch
 		batch = nil
 		return r.execute(ctx, jobs)
 	}
-	for i := 0; i < len(r.journal.Calls); i++ {
+	for i := range r.journal.Calls {
 		c := &r.journal.Calls[i]
 		if c.Result != nil {
 			continue
 		}
-		j, question, err := r.clear(ctx, c, len(batch) == 0)
+		j, question, err := r.clearToRun(ctx, c, len(batch) == 0)
 		if errors.Is(err, errWaitForOthers) {
-			i--
-			err = flush()
+			if err := flush(); err != nil {
+				return nil, err
+			}
+			j, question, err = r.clearToRun(ctx, c, true)
 		}
-		if err != nil {
-			return false, err
+		switch {
+		case err != nil:
+			return nil, err
+		case question != nil:
+			return question, flush()
+		case j == nil:
+			continue
 		}
-		if question != nil {
-			return true, errors.Join(flush(), r.park(ctx, *question))
-		}
-		if j != nil {
-			if batch = append(batch, *j); j.alone || len(batch) == maxParallel {
-				err = flush()
+		batch = append(batch, *j)
+		if j.alone || len(batch) == maxParallel {
+			if err := flush(); err != nil {
+				return nil, err
 			}
 		}
-		if err != nil {
-			return false, err
-		}
 	}
-	if err := flush(); err != nil {
-		return false, err
-	}
-	if r.Direct && r.Task != nil {
-		return true, r.conclude(ctx, scriptResult(*r.journal.Calls[0].Result))
-	} else if r.Direct {
-		return true, r.finish(ctx, directAnswer(*r.journal.Calls[0].Result))
-	}
-	r.add(r.journal.results()...)
-	r.journal.Calls = nil
-	return false, r.save(ctx, nil)
+	return nil, flush()
 }
 
 // noteInterruptions closes the calls that an earlier run started and did not see end.
@@ -111,7 +121,7 @@ func (r *run) execute(ctx context.Context, jobs []job) error {
 	}
 	for _, j := range jobs {
 		j.call.Started, j.call.Deed, j.call.Subject = true, cmp.Or(j.plan.Command, j.plan.Change), j.plan.Writes+j.plan.Subject
-		j.call.Ending = r.resultOf(r.own(j.event))
+		j.call.Ending = r.endingOf(r.attributed(j.event))
 		r.record(j.event)
 	}
 	if err := r.save(ctx, nil); err != nil {
@@ -162,7 +172,7 @@ func (r *run) runJob(ctx context.Context, j job) (result tools.Result) {
 func (r *run) settle(c *call, plan tools.Plan, result tools.Result) {
 	result.Error = r.Redactor.Values(result.Error)
 	if c.Ending != nil {
-		r.record(r.closed(*c.Ending, result))
+		r.record(r.withResult(*c.Ending, result))
 	}
 	c.Result, c.Ending = &result, nil
 	switch {

@@ -25,10 +25,10 @@ var refusals = map[approval.Outcome]string{
 
 const doNotRetry = "Do not retry or rephrase it, and do not seek another way to the same end."
 
-// clear takes a call through its tool's checks, the person's role and the policy. It gives
+// clearToRun takes a call through its tool's checks, the person's role and the policy. It gives
 // a job to run, or a question to ask, or neither, and then the call has its result.
 // first says that no earlier call is still to run.
-func (r *run) clear(ctx context.Context, c *call, first bool) (*job, *approval.Request, error) {
+func (r *run) clearToRun(ctx context.Context, c *call, first bool) (*job, *approval.Request, error) {
 	caller, err := r.caller()
 	if err != nil {
 		return nil, nil, err
@@ -86,8 +86,8 @@ func (r *run) clear(ctx context.Context, c *call, first bool) (*job, *approval.R
 	return refuse(blocked(v.why), doNotRetry)
 }
 
-// use is a call from within a tool. It cannot park the turn, so what needs a person is refused.
-func (r *run) use(ctx context.Context, name, arguments string) tools.Result {
+// callFromTool runs a call that a script makes. It cannot park the turn, so what needs a person is refused.
+func (r *run) callFromTool(ctx context.Context, name, arguments string) tools.Result {
 	c, err := r.caller()
 	if err != nil {
 		return tools.Result{Error: err.Error()}
@@ -106,7 +106,7 @@ func (r *run) use(ctx context.Context, name, arguments string) tools.Result {
 		}
 	}
 	// Other calls are under way, so the events cannot wait for the turn's next commit.
-	event := r.own(eventFor(plan, v, nil))
+	event := r.attributed(eventFor(plan, v, nil))
 	if err := r.recordNow(ctx, event); err != nil {
 		return tools.Result{Error: "This was not run: " + err.Error()}
 	}
@@ -114,8 +114,8 @@ func (r *run) use(ctx context.Context, name, arguments string) tools.Result {
 		return tools.Result{Error: blocked(v.why), Advice: doNotRetry}
 	}
 	result := r.runJob(ctx, job{call: &call{Name: name}, plan: plan, unconfined: v.question.Unconfined})
-	if ending := r.resultOf(event); ending != nil {
-		if err := r.recordNow(ctx, r.closed(*ending, result)); err != nil {
+	if ending := r.endingOf(event); ending != nil {
+		if err := r.recordNow(ctx, r.withResult(*ending, result)); err != nil {
 			r.Log.Error("cannot record the end of a call", "conversation", r.Conversation, "error", err)
 		}
 	}

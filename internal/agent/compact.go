@@ -64,7 +64,8 @@ func (r *run) compactIfAllowed(ctx context.Context, model Model) bool {
 // compact puts a summary in place of the older messages, and counts them.
 func (r *run) compact(ctx context.Context, model Model, focus string) (int, error) {
 	cut := compactionPoint(r.messages, r.Settings().Compression.ProtectLast)
-	if cut = min(cut, len(r.messages)-r.unsaved); cut == 0 || (cut == 1 && strings.HasPrefix(r.messages[0].Text, summaryHeading)) {
+	cut = min(cut, len(r.messages)-r.unsaved)
+	if cut == 0 || (cut == 1 && strings.HasPrefix(r.messages[0].Text, summaryHeading)) {
 		return 0, errNothingToSummarise
 	}
 	text, err := r.summarise(ctx, model, r.messages[:cut], focus)
@@ -84,7 +85,8 @@ func (r *run) compact(ctx context.Context, model Model, focus string) (int, erro
 func compactionPoint(messages []llm.Message, protect int) int {
 	cut, kept, half := len(messages), 0, llm.Size(messages...)/2
 	for i := len(messages) - 1; i > 0; i-- {
-		if kept += llm.Size(messages[i]); messages[i].Role == llm.ToolResult {
+		kept += llm.Size(messages[i])
+		if messages[i].Role == llm.ToolResult {
 			continue
 		}
 		if cut < len(messages) && (kept > half || len(messages)-i > protect) {
@@ -106,7 +108,8 @@ func (r *run) summarise(ctx context.Context, model Model, messages []llm.Message
 		text, each := transcript(messages, room), room/len(messages)
 		request.Messages = []llm.Message{{Role: llm.User, Text: text}}
 		reply, err := model.Complete(ctx, request)
-		switch r.account.charge(reply.Usage); {
+		r.account.charge(reply.Usage)
+		switch {
 		case errors.Is(err, llm.ErrOverflow) && each > leastOfEach:
 			room = min(room, len(text)) / 2
 		case err != nil:

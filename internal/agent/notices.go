@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hermesgw/hermes/approval/shell"
+	"github.com/hermesgw/hermes/authz"
 	"github.com/hermesgw/hermes/internal/tools"
 	"github.com/hermesgw/hermes/platforms/markup"
 )
@@ -58,4 +59,16 @@ func failedEditsFooter(failed map[string]string) markup.Text {
 		footer = append(footer, markup.Span{Text: "\n• "}, markup.Span{Text: path, Style: markup.Code}, markup.Span{Text: ": " + cause})
 	}
 	return footer
+}
+
+// forOwners keeps what only an owner can act on from everyone else.
+func forOwners(role authz.Role, detail, otherwise string) string {
+	if role.May(authz.Administer) {
+		return detail
+	}
+	return otherwise
+}
+
+func explainNoModel(role authz.Role, err error) string {
+	return forOwners(role, err.Error(), "This bot has no model that works. An owner has to set one up.")
 }

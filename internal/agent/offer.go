@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,17 +21,19 @@ func (r *run) toolsFor(ctx context.Context, c tools.Caller) []tools.Tool {
 
 // plan knows only the tools that the person is offered now, whatever the model names.
 func (r *run) plan(ctx context.Context, c tools.Caller, name, arguments string) (tools.Plan, error) {
-	if name == "process" || name == "cronjob" { // older names, which skills still use
+	if name == "process" || name == "cronjob" { // Hermes Agent's older names, which skills still use
 		name += "_manage"
 	}
 	if r.Direct && !c.Role.May(authz.RunDirectly) {
 		return tools.Plan{}, errors.New("only an owner can run a command directly")
 	}
-	names := []string{"none"}
-	for i, tool := range r.toolsFor(ctx, c) {
-		if names = append(names[:i], tool.Describe().Name); names[i] == name {
+	var names []string
+	for _, tool := range r.toolsFor(ctx, c) {
+		offered := tool.Describe().Name
+		if offered == name {
 			return tool.Plan(c, arguments)
 		}
+		names = append(names, offered)
 	}
 	switch noShell := r.Settings().NoShell; {
 	case !c.Role.May(authz.UseTools):
@@ -38,5 +41,5 @@ func (r *run) plan(ctx context.Context, c tools.Caller, name, arguments string) 
 	case noShell != "":
 		return tools.Plan{}, fmt.Errorf("there is no tool %q: %s", name, noShell)
 	}
-	return tools.Plan{}, fmt.Errorf("there is no tool %q; those on offer: %s", name, strings.Join(names, ", "))
+	return tools.Plan{}, fmt.Errorf("there is no tool %q; those on offer: %s", name, cmp.Or(strings.Join(names, ", "), "none"))
 }

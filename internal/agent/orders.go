@@ -11,37 +11,9 @@ import (
 
 	"github.com/hermesgw/hermes/authz"
 	"github.com/hermesgw/hermes/internal/llm"
-	"github.com/hermesgw/hermes/internal/store"
 	"github.com/hermesgw/hermes/internal/tools"
 	"github.com/hermesgw/hermes/platforms/markup"
 )
-
-// An account is what a conversation keeps beside its history.
-type account struct {
-	Model string `json:"model,omitempty"`
-	Calls int    `json:"calls,omitempty"`
-	Input int    `json:"input,omitempty"`
-	// Cached is the part of Input that the provider had in its cache.
-	Cached int `json:"cached,omitempty"`
-	Output int `json:"output,omitempty"`
-	// Context is the size of the conversation at the last call, by the server's count.
-	Context int `json:"context,omitempty"`
-	// Unanswered is the latest message, if it never reached the history. It has no text if it cannot be
-	// sent again: a command, or a file that was not fetched.
-	Unanswered *llm.Message `json:"unanswered,omitempty"`
-}
-
-var accounts = store.NewTable[account]("agent.accounts")
-
-// ChosenModel is what /model has set for a conversation, if anything.
-func ChosenModel(tx *store.Tx, conversation string) string {
-	a, _ := accounts.Get(tx, conversation)
-	return a.Model
-}
-
-func (a *account) charge(u llm.Usage) {
-	a.Calls, a.Input, a.Cached, a.Output = a.Calls+1, a.Input+u.Input, a.Cached+u.Cached, a.Output+u.Output
-}
 
 // obey carries out a chat command. It reports false if that leaves a message for the model to answer.
 func (r *run) obey(ctx context.Context) (done bool, err error) {
@@ -52,12 +24,7 @@ func (r *run) obey(ctx context.Context) (done bool, err error) {
 	var answer string
 	switch r.Order {
 	case "undo":
-		answer = "There is nothing to undo."
-		if undone, ok := r.takeBack(); ok && undone.Text == "" {
-			answer = "Your last message left nothing in the history. /undo again forgets the exchange before it."
-		} else if ok {
-			answer = fmt.Sprintf("I have forgotten the exchange that began with %.80q. What it did to files stays.", undone.Text)
-		}
+		answer = r.undoExchange()
 	case "retry":
 		if last := r.account.Unanswered; last != nil && last.Text == "" {
 			answer = "I cannot retry your last message. Please send it again."
@@ -104,6 +71,17 @@ func (r *run) passOn(ctx context.Context, c tools.Caller) (string, error) {
 		return "", err
 	}
 	return order(ctx, c, r.Text), nil
+}
+
+func (r *run) undoExchange() string {
+	opening, ok := r.takeBack()
+	switch {
+	case !ok:
+		return "There is nothing to undo."
+	case opening.Text == "":
+		return "Your last message left nothing in the history. /undo again forgets the exchange before it."
+	}
+	return fmt.Sprintf("I have forgotten the exchange that began with %.80q. What it did to files stays.", opening.Text)
 }
 
 // takeBack removes the last exchange, and gives the message that opened it.
@@ -167,7 +145,8 @@ func (r *run) chooseModel(role authz.Role) string {
 	if err != nil {
 		return explainNoModel(role, err)
 	}
-	if r.account.Model = choice; choice == "" {
+	r.account.Model = choice
+	if choice == "" {
 		return "This conversation uses " + model.Name + ", the default. An owner can change that with /model NAME or /model PROVIDER:NAME."
 	}
 	return "This conversation uses " + model.Name + ", until /new or /model default."

@@ -14,7 +14,7 @@ import (
 // record puts an event on the audit trail with the turn's next commit.
 func (r *run) record(e audit.Event) {
 	if e.Kind != "" {
-		r.events = append(r.events, r.own(e))
+		r.events = append(r.events, r.attributed(e))
 	}
 }
 
@@ -26,7 +26,7 @@ func (r *run) recordNow(ctx context.Context, e audit.Event) error {
 	return r.DB.Persist(ctx, func(tx *store.Tx) { r.Trail.Add(tx, e) })
 }
 
-func (r *run) own(e audit.Event) audit.Event {
+func (r *run) attributed(e audit.Event) audit.Event {
 	e.User, e.Conversation = r.who(), r.Conversation
 	return e
 }
@@ -50,8 +50,8 @@ func eventFor(plan tools.Plan, v ruling, answer *approval.Request) audit.Event {
 	return e
 }
 
-// resultOf is the event that will close one that has started, or nil if none has.
-func (r *run) resultOf(started audit.Event) *audit.Event {
+// endingOf is the event that will close one that has started, or nil if none has.
+func (r *run) endingOf(started audit.Event) *audit.Event {
 	if started.Kind == "" {
 		return nil
 	}
@@ -61,8 +61,8 @@ func (r *run) resultOf(started audit.Event) *audit.Event {
 	}
 }
 
-// closed completes such an event with what the call gave.
-func (r *run) closed(e audit.Event, result tools.Result) audit.Event {
+// withResult completes such an event with what the call gave.
+func (r *run) withResult(e audit.Event, result tools.Result) audit.Event {
 	e.Outcome, e.Detail = "done", r.excerpt(result.Error, 200)
 	if result.ExitCode != nil {
 		e.Outcome = fmt.Sprintf("exit %d", *result.ExitCode)

@@ -21,9 +21,6 @@ import (
 	"github.com/hermesgw/hermes/platforms/markup"
 )
 
-const taskInstructions = "Nobody is watching this turn, and nobody can answer a question or approve a command: " +
-	"do the work as far as you can, and make your last message the whole result."
-
 // openTask readies a task's first step. Its error is the task's failure.
 func (r *run) openTask(c tools.Caller) error {
 	t := r.Task

@@ -9,6 +9,7 @@ import (
 	"github.com/hermesgw/hermes/authz"
 	"github.com/hermesgw/hermes/internal/llm"
 	"github.com/hermesgw/hermes/internal/task"
+	"github.com/hermesgw/hermes/internal/tools"
 	"github.com/hermesgw/hermes/platforms/markup"
 )
 
@@ -47,6 +48,11 @@ func (r *run) think(ctx context.Context) (done bool, err error) {
 		return true, r.modelFailed(ctx, role, err)
 	}
 
+	return r.takeReply(ctx, reply, c)
+}
+
+// takeReply ends the turn with the model's answer, or puts its calls in the journal.
+func (r *run) takeReply(ctx context.Context, reply llm.Reply, c tools.Caller) (done bool, err error) {
 	message := reply.Message
 	r.account.Unanswered = nil
 	message.Text = r.Redactor.Values(message.Text)
@@ -76,10 +82,6 @@ func (r *run) think(ctx context.Context) (done bool, err error) {
 		r.note(answer.text())
 	}
 	return false, nil
-}
-
-func explainNoModel(role authz.Role, err error) string {
-	return forOwners(role, err.Error(), "This bot has no model that works. An owner has to set one up.")
 }
 
 // modelFailed gives the cause to an owner, who can mend it, and to the log.
