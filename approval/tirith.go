@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/hermesgw/hermes/internal/prose"
 )
 
 const (
@@ -134,7 +136,7 @@ func (r tirithReport) findings(failOpen bool) []Finding {
 		if f.Remediation != "" && !strings.Contains(detail, "Safer:") {
 			detail += " Safer: " + f.Remediation
 		}
-		all = append(all, finding("["+f.Severity+"] "+f.Title, strings.Join(strings.Fields(detail), " ")))
+		all = append(all, finding("["+f.Severity+"] "+f.Title, prose.OneLine(detail)))
 	}
 	return all
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/hermesgw/hermes/internal/store"
 	"github.com/hermesgw/hermes/internal/task"
-	"github.com/hermesgw/hermes/platforms"
 )
 
 const (
@@ -140,46 +139,4 @@ func (s *Server) leave(r *run) {
 	if err := s.DB.Update(func(tx *store.Tx) { s.Queue.Cancel(tx, task.API, r.ID) }); err != nil {
 		s.Log.Warn("cannot stop a turn whose client has left", "error", err)
 	}
-}
-
-func (s *Server) end(id string, result task.Result) {
-	s.mu.Lock()
-	r := s.runs[id]
-	delete(s.runs, id)
-	s.mu.Unlock()
-	if r != nil {
-		r.finish(result)
-	}
-}
-
-// Ended implements task.Source.
-func (s *Server) Ended(tx *store.Tx, t task.Task, result task.Result) string {
-	if a, found := attempts.Get(tx, t.Ref); t.Ref != "" && (!found || a.ID == t.Lane) {
-		if r := s.underWay(t.Lane); r != nil { // else a restart cut it short, as its record says
-			a = r.attempt
-			a.Result = result
-			attempts.Put(tx, t.Ref, a, attemptLife)
-		}
-	}
-	tx.OnCommit(func() { s.end(t.Lane, result) })
-	return ""
-}
-
-// Undelivered implements task.Source. No answer of the API goes to a chat.
-func (s *Server) Undelivered(*store.Tx, string, platforms.Chat, string) {}
-
-// Stream implements task.Streamer.
-func (s *Server) Stream(t task.Task) func(soFar string) {
-	r := s.underWay(t.Lane)
-	if r == nil || !r.streamed {
-		return nil
-	}
-	r.nextCall()
-	return r.grow
-}
-
-func (s *Server) underWay(id string) *run {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.runs[id]
 }

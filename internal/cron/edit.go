@@ -49,14 +49,24 @@ func (s *Scheduler) edit(tx *store.Tx, a Actor, j *Job, r Request, now time.Time
 	if r.ContextFrom == nil {
 		return nil
 	}
+	return j.resolveContext(tx, a, role)
+}
+
+// resolveContext puts ids in place of the names in ContextFrom. Both the actor and the creator must be able to read those jobs.
+func (j *Job) resolveContext(tx *store.Tx, a Actor, creator authz.Role) error {
 	for i, name := range j.ContextFrom {
 		if name == "self" {
 			j.ContextFrom[i] = j.ID
-		} else if other, err := find(tx, a, name); err != nil {
+			continue
+		}
+		other, err := find(tx, a, name)
+		if err != nil {
 			return err
-		} else if j.ContextFrom[i] = other.ID; !a.reads(other) || !j.creator(role).reads(other) {
+		}
+		if !a.reads(other) || !j.creator(creator).reads(other) {
 			return fmt.Errorf("job %s is someone else's, so its answers cannot be used", other.ID)
 		}
+		j.ContextFrom[i] = other.ID
 	}
 	return nil
 }

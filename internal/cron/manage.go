@@ -59,15 +59,12 @@ func action(word string) string {
 
 func (s *Scheduler) change(tx *store.Tx, a Actor, r Request) (reply Reply, err error) {
 	now := s.align(tx)
-	var j *Job
-	if r.Action == "create" {
-		j = newJob(a, now)
-	} else if j, err = find(tx, a, r.Job); err != nil {
+	j, err := subjectOf(tx, a, r, now)
+	if err != nil {
 		return reply, err
-	} else if (r.Action == "update" || r.Action == "run") && !a.reads(j) {
-		return reply, fmt.Errorf("job %s is private; only its creator, in a private chat, or `hermes cron` can do that", j.ID)
 	}
-	outcome, counted := strings.TrimSuffix(r.Action, "e")+"ed", r.Action != "create" && j.State != Completed
+	outcome := strings.TrimSuffix(r.Action, "e") + "ed"
+	wasOpen := r.Action != "create" && j.State != Completed
 	switch r.Action {
 	case "create", "update":
 		err = s.edit(tx, a, j, r, now)
@@ -81,7 +78,7 @@ func (s *Scheduler) change(tx *store.Tx, a Actor, r Request) (reply Reply, err e
 	if err != nil {
 		return reply, err
 	}
-	if !counted && j.State != Completed {
+	if !wasOpen && j.State != Completed {
 		if twin, found := twinOf(tx, j); found {
 			return s.outcome(a, &twin, "there already"), nil
 		}
@@ -102,14 +99,27 @@ func (s *Scheduler) change(tx *store.Tx, a Actor, r Request) (reply Reply, err e
 	return s.outcome(a, j, outcome), nil
 }
 
+// subjectOf gives the job that a request makes or changes.
+func subjectOf(tx *store.Tx, a Actor, r Request, now time.Time) (*Job, error) {
+	if r.Action == "create" {
+		return newJob(a, now), nil
+	}
+	j, err := find(tx, a, r.Job)
+	if err == nil && (r.Action == "update" || r.Action == "run") && !a.reads(j) {
+		return nil, fmt.Errorf("job %s is private; only its creator, in a private chat, or `hermes cron` can do that", j.ID)
+	}
+	return j, err
+}
+
 // twinOf finds the job that a person has asked for twice, as a model does after an interrupted call.
 func twinOf(tx *store.Tx, j *Job) (Job, bool) {
-	if j.User.ID != "" {
-		for _, old := range openJobs(tx, j.person()) {
-			sameTimes := old.Schedule.Text == j.Schedule.Text && old.Repeat == j.Repeat && old.Schedule.At.Sub(j.Schedule.At).Abs() < lateAfter
-			if sameTimes && old.State == Scheduled && !old.Next.IsZero() && old.Chat == j.Chat && reflect.DeepEqual(old.Work, j.Work) {
-				return old, true
-			}
+	if j.User.ID == "" {
+		return Job{}, false
+	}
+	for _, old := range openJobs(tx, j.person()) {
+		sameTimes := old.Schedule.Text == j.Schedule.Text && old.Repeat == j.Repeat && old.Schedule.At.Sub(j.Schedule.At).Abs() < lateAfter
+		if sameTimes && old.State == Scheduled && !old.Next.IsZero() && old.Chat == j.Chat && reflect.DeepEqual(old.Work, j.Work) {
+			return old, true
 		}
 	}
 	return Job{}, false

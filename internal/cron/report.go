@@ -83,7 +83,7 @@ func (s *Scheduler) status(tx *store.Tx, a Actor) Reply {
 	var next string
 	for _, j := range visible(tx, a) {
 		if states[j.State]++; next == "" && j.State == Scheduled && !j.Next.IsZero() {
-			next = fmt.Sprintf("\nNext: job %s, %s.", j.ID, clock(j.Next.In(now.Location())))
+			next = fmt.Sprintf("\nNext: job %s, %s.", j.ID, showTime(j.Next.In(now.Location())))
 		}
 		if j.Last != nil && j.Last.Error != "" || j.Delivery.Error != "" {
 			troubled++
@@ -94,7 +94,7 @@ func (s *Scheduler) status(tx *store.Tx, a Actor) Reply {
 		text = "The scheduler is running."
 	}
 	text += fmt.Sprintf("\nIt is %s (time zone: %s).\nJobs: %d scheduled, %d paused, %d completed.%s",
-		clock(now), now.Location(), states[Scheduled], states[Paused], states[Completed], next)
+		showTime(now), now.Location(), states[Scheduled], states[Paused], states[Completed], next)
 	if troubled > 0 {
 		text += fmt.Sprintf("\nJobs whose last run or delivery failed: %d. The list says why.", troubled)
 	}
@@ -116,7 +116,7 @@ func (j *Job) describe(zone *time.Location, promptLength int) string {
 	add("Paused because", prose.OneLine(j.Reason))
 	add("Schedule", j.Schedule.Text)
 	if j.State == Scheduled && !j.Next.IsZero() {
-		add("Next run", clock(j.Next.In(zone)))
+		add("Next run", showTime(j.Next.In(zone)))
 	}
 	if j.Repeat > 0 {
 		add("Runs", fmt.Sprintf("%d of %d", j.Runs, j.Repeat))
@@ -142,7 +142,7 @@ func (j *Job) describe(zone *time.Location, promptLength int) string {
 }
 
 func (r *Run) summary(zone *time.Location) string {
-	text := clock(r.Started.In(zone))
+	text := showTime(r.Started.In(zone))
 	if r.late() {
 		text += ", late"
 	}

@@ -2,7 +2,6 @@ package cron
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -121,12 +120,14 @@ func (s *Scheduler) heading(j *Job, to []platforms.Chat) string {
 	var parts []string
 	if settings.Heading {
 		hidden := j.Name == "" || slices.ContainsFunc(to, func(c platforms.Chat) bool { return c.Group && !j.sharedIn(c) })
-		if parts = []string{"⏰ Job " + j.ID}; !hidden {
-			parts[0] = "⏰ " + literal(j.Name)
+		if hidden {
+			parts = append(parts, "⏰ Job "+j.ID)
+		} else {
+			parts = append(parts, "⏰ "+literal(j.Name))
 		}
 	}
 	if j.Last.late() {
-		parts = append(parts, "(late: it was due "+clock(j.Last.Due.In(settings.Zone))+")")
+		parts = append(parts, "(late: it was due "+showTime(j.Last.Due.In(settings.Zone))+")")
 	}
 	if parts == nil {
 		return ""
@@ -145,10 +146,4 @@ func isSilent(answer string) bool {
 	const emphasis = " \t\r\n*_`."
 	return strings.TrimSpace(answer) == "" || strings.EqualFold(strings.Trim(prose.LastLine(answer), emphasis), silentMarker) ||
 		strings.HasPrefix(strings.TrimLeft(answer, emphasis), silentMarker)
-}
-
-// staysAsleep reports a script whose last line is {"wakeAgent": false}.
-func staysAsleep(output string) bool {
-	gate := struct{ WakeAgent bool }{true}
-	return json.Unmarshal([]byte(prose.LastLine(output)), &gate) == nil && !gate.WakeAgent
 }

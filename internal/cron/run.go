@@ -27,9 +27,9 @@ func (r *Run) late() bool { return r.Started.Sub(r.Due) >= lateAfter }
 func (r *Run) instructions(zone *time.Location) string {
 	text := "This is a scheduled job whose time has come: do it now, and do not schedule it again. " +
 		"Your final answer is delivered for you, so write it as the message itself and do not send it by other means. " +
-		"If there is nothing worth reporting, answer with only " + silentMarker + ". It is " + clock(r.Started.In(zone)) + "."
+		"If there is nothing worth reporting, answer with only " + silentMarker + ". It is " + showTime(r.Started.In(zone)) + "."
 	if r.late() {
-		text += " This run is late: it was due " + clock(r.Due.In(zone)) + "."
+		text += " This run is late: it was due " + showTime(r.Due.In(zone)) + "."
 	}
 	return text
 }

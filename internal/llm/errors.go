@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// ErrOverflow means that the request is too long for the model.
+var ErrOverflow = errors.New("the conversation is too long for the model")
+
 // ErrRefused means that the model or a content filter declined to answer.
 var ErrRefused = errors.New("the model declined to answer")
 
@@ -20,6 +23,9 @@ type Error struct {
 	RetryAfter time.Duration // how long the server asked us to wait
 }
 
+func (e *Error) Error() string { return e.Text }
+func (e *Error) Unwrap() error { return e.Kind }
+
 // WithoutQuotes removes from an error's text what a server said, which may repeat the conversation.
 func WithoutQuotes(text string) string {
 	for {
@@ -31,6 +37,3 @@ func WithoutQuotes(text string) string {
 		text = before + "…" + after
 	}
 }
-
-func (e *Error) Error() string { return e.Text }
-func (e *Error) Unwrap() error { return e.Kind }

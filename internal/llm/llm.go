@@ -4,7 +4,6 @@ package llm
 import (
 	"context"
 	"encoding/json"
-	"errors"
 )
 
 // A Provider answers a conversation.
@@ -13,9 +12,6 @@ type Provider interface {
 	// text names the cause and the next step, and holds no key.
 	Complete(ctx context.Context, req Request) (Reply, error)
 }
-
-// ErrOverflow means that the request is too long for the model.
-var ErrOverflow = errors.New("the conversation is too long for the model")
 
 // A Request is a conversation so far.
 type Request struct {

@@ -111,7 +111,8 @@ func (s *search) primary() test {
 		depth, err := strconv.Atoi(s.next())
 		if err != nil {
 			return s.refuse(word)
-		} else if word == "-mindepth" {
+		}
+		if word == "-mindepth" {
 			s.minDepth = depth
 		} else {
 			s.maxDepth = depth
@@ -216,7 +217,7 @@ func (v *survey) find(step *shell.Step) {
 	}
 	s := parseSearch(step.Args)
 	if s.odd != "" {
-		v.lose("what find selects with " + s.odd + " is only known when it runs")
+		v.noteUnknown("what find selects with " + s.odd + " is only known when it runs")
 		return
 	}
 	for _, root := range v.expand(step.Files) {
@@ -225,7 +226,7 @@ func (v *survey) find(step *shell.Step) {
 			continue
 		}
 		if v.touched.meets(resolved) {
-			v.lose(changedFirst)
+			v.noteUnknown(changedFirst)
 		}
 		if n := v.stat(resolved); n != nil {
 			v.search(s, n, root.Text, 0)

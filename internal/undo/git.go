@@ -44,7 +44,7 @@ func (v *survey) git(s *shell.Step) {
 		ask = v.gitClean
 	}
 	if err := ask(s, dir, paths); err != nil && v.goesOn() {
-		v.lose(err.Error())
+		v.noteUnknown(err.Error())
 	}
 }
 
@@ -58,7 +58,7 @@ func (v *survey) checkRepository(top string) {
 		}
 	}
 	if changed {
-		v.lose(changedFirst)
+		v.noteUnknown(changedFirst)
 	}
 }
 

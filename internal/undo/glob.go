@@ -21,7 +21,7 @@ func (v *survey) expand(operands []shell.Operand) (files []shell.Operand) {
 		}
 		for _, text := range matches {
 			if o.Glob && strings.HasPrefix(text, "-") {
-				v.lose("a wildcard matches " + oneLine(text) + ", which would be taken for an option")
+				v.noteUnknown("a wildcard matches " + oneLine(text) + ", which would be taken for an option")
 			}
 			files = append(files, shell.Operand{Dir: o.Dir, Text: text})
 		}
@@ -35,7 +35,7 @@ func (v *survey) glob(o shell.Operand) []string {
 	for element := range strings.SplitAfterSeq(o.Text, "/") {
 		pattern, isWild := strings.TrimSuffix(element, "/"), strings.ContainsAny(element, "*?[")
 		if wild && pattern == ".." {
-			v.lose(changedFirst)
+			v.noteUnknown(changedFirst)
 		}
 		var next []string
 		for _, text := range found {

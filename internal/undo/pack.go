@@ -46,7 +46,7 @@ func (s *Store) write(ctx context.Context, h *header, v *survey) error {
 	}
 	slices.SortFunc(v.entries, func(a, b entry) int { return strings.Compare(a.path, b.path) })
 	for i := range v.entries {
-		h.Root = common(h.Root, v.entries[i].path)
+		h.Root = commonPath(h.Root, v.entries[i].path)
 	}
 
 	temp := filepath.Join(s.opts.Folder, "unfinished") // what a kill left is overwritten
@@ -144,7 +144,7 @@ func (p *packer) fill(ctx context.Context, h *header) error {
 func (p *packer) keep(e *entry) (ok bool, err error) {
 	source, err := p.tree.Open(e.path)
 	if err != nil {
-		p.miss(e.path, err)
+		p.noteUnreadable(e.path, err)
 		return false, nil
 	}
 	defer source.Close()
@@ -155,12 +155,12 @@ func (p *packer) keep(e *entry) (ok bool, err error) {
 		err = unix.Fstat(int(source.Fd()), &now.Stat)
 	}
 	if err != nil {
-		p.miss(e.path, err)
+		p.noteUnreadable(e.path, err)
 		return false, p.rewind() // which fails if it was the writing that did
 	}
 	if e.Settled = isSettled(e.Changed, p.began); entryOf(&now).stamp != e.stamp || size != e.Size {
 		e.Settled, e.Size = false, size
-		p.object(p.shorten(e.path) + " changed while it was being saved")
+		p.noteObstacle(p.shorten(e.path) + " changed while it was being saved")
 	}
 	hash.Sum(e.Sum[:0])
 	if known, ok := p.bySum[e.Sum]; ok {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -69,11 +68,11 @@ func (v *survey) close() {
 func (v *survey) run(ctx context.Context) {
 	policy, err := v.open(ctx)
 	if err != nil {
-		v.lose(err.Error())
+		v.noteUnknown(err.Error())
 		return
 	}
 	if !v.settings.Enabled {
-		v.object("checkpoints are switched off")
+		v.noteObstacle("checkpoints are switched off")
 	}
 	for _, file := range v.deed.Files {
 		if path, ok := v.real(policy.Resolve(file), true); ok {
@@ -85,8 +84,8 @@ func (v *survey) run(ctx context.Context) {
 	}
 }
 
-// object notes why the deed cannot be undone.
-func (v *survey) object(why string) {
+// noteObstacle says why the deed cannot be undone.
+func (v *survey) noteObstacle(why string) {
 	if v.obstacle == "" {
 		v.obstacle = why
 	}
@@ -104,20 +103,20 @@ func (v *survey) except(what string) {
 	}
 }
 
-// lose notes why not all that the deed destroys is known.
-func (v *survey) lose(why string) {
+// noteUnknown says why not all that the deed destroys is known.
+func (v *survey) noteUnknown(why string) {
 	v.unknown = true
-	v.object(why)
+	v.noteObstacle(why)
 }
 
-// miss notes a path that could not be looked at.
-func (v *survey) miss(path string, err error) {
+// noteUnreadable takes a path that could not be looked at.
+func (v *survey) noteUnreadable(path string, err error) {
 	switch {
 	case errors.Is(err, errStopped), isMissing(err):
 	case errors.Is(err, pathguard.ErrClosed):
-		v.lose("it reaches files that are closed to this conversation, at " + v.shorten(path))
+		v.noteUnknown("it reaches files that are closed to this conversation, at " + v.shorten(path))
 	default:
-		v.lose(fmt.Sprintf("%s cannot be read (%v)", v.shorten(path), err))
+		v.noteUnknown(fmt.Sprintf("%s cannot be read (%v)", v.shorten(path), err))
 	}
 }
 
@@ -129,7 +128,7 @@ func isNotFolder(err error) bool { return errors.Is(err, unix.ENOTDIR) || errors
 func (v *survey) goesOn() bool {
 	if !v.stopped && v.ctx.Err() != nil {
 		v.stopped = true
-		v.object("counting took too long, so it may be too large to save")
+		v.noteObstacle("counting took too long, so it may be too large to save")
 	}
 	return !v.stopped
 }
@@ -138,7 +137,7 @@ func (v *survey) goesOn() bool {
 func (v *survey) real(path string, follow bool) (string, bool) {
 	resolved, err := v.tree.Real(path, follow)
 	if err != nil {
-		v.miss(filepath.Clean(path), err)
+		v.noteUnreadable(filepath.Clean(path), err)
 	}
 	return resolved, err == nil
 }
@@ -147,7 +146,7 @@ func (v *survey) real(path string, follow bool) (string, bool) {
 func (v *survey) stat(path string) *pathguard.Node {
 	n, err := v.tree.Stat(path)
 	if err != nil {
-		v.miss(path, err)
+		v.noteUnreadable(path, err)
 		return nil
 	}
 	return &n
@@ -166,7 +165,7 @@ func (v *survey) list(path string) (nodes []pathguard.Node) {
 func (v *survey) bound(names int) {
 	if names > maxEntries {
 		v.stopped = true
-		v.object(fmt.Sprintf("it reaches more than the %d files that a checkpoint holds", maxEntries))
+		v.noteObstacle(fmt.Sprintf("it reaches more than the %d files that a checkpoint holds", maxEntries))
 	}
 }
 
@@ -181,107 +180,12 @@ func (v *survey) visit(path string, f func(*pathguard.Node)) {
 		return nil
 	})
 	if err != nil {
-		v.miss(path, err)
+		v.noteUnreadable(path, err)
 	}
 }
 
-// takeOrNote takes what is at a path, or notes that nothing is, so that a restore removes what the deed makes there.
-func (v *survey) takeOrNote(path string, f fate) {
-	n, err := v.tree.Stat(path)
-	if err == nil {
-		v.takeAll(&n, f)
-		return
-	}
-	v.miss(path, err)
-	for gone := absentFile; errors.Is(err, fs.ErrNotExist) && v.tree.MayWrite(path); gone = absentFolder {
-		if _, seen := v.seen[path]; !seen {
-			v.seen[path] = spared
-			v.entries = append(v.entries, entry{path: path, record: record{Absent: gone}})
-		}
-		path = filepath.Dir(path)
-		_, err = v.tree.Stat(path)
-	}
-}
-
-// takeAll takes a node with all that it holds.
-func (v *survey) takeAll(root *pathguard.Node, f fate) {
-	v.take(root, f)
-	if !root.Is(unix.S_IFDIR) {
-		return
-	}
-	for folders := []string{root.Path}; len(folders) > 0 && v.goesOn(); {
-		folder := folders[len(folders)-1]
-		folders = folders[:len(folders)-1]
-		var doubtful []pathguard.Node
-		v.visit(folder, func(n *pathguard.Node) {
-			if n.Is(unix.S_IFDIR) {
-				folders = append(folders, n.Path)
-			}
-			if isPlainlyOurs(n) {
-				v.add(n, f)
-			} else {
-				doubtful = append(doubtful, *n)
-			}
-		})
-		for i := range doubtful {
-			v.take(&doubtful[i], f)
-		}
-	}
-}
-
-func isPlainlyOurs(n *pathguard.Node) bool {
-	return int(n.Stat.Uid) == os.Geteuid() && n.Stat.Mode&0o400 != 0
-}
-
-// take takes one node, having checked that the modes allow it to be saved and put back.
-func (v *survey) take(n *pathguard.Node, f fate) {
-	if !v.tree.CanReplace(n.Path) {
-		v.object(v.shorten(n.Path) + " could not be written back")
-	}
-	if n.Is(unix.S_IFREG) && !isPlainlyOurs(n) {
-		file, err := v.tree.Open(n.Path)
-		if err != nil {
-			v.miss(n.Path, err)
-			return
-		}
-		file.Close()
-	}
-	v.add(n, f)
-}
-
-// add counts a node, and lists it for saving.
-func (v *survey) add(n *pathguard.Node, f fate) {
-	was, seen := v.seen[n.Path]
-	if seen && (was != spared || f == spared) {
-		return
-	}
-	v.seen[n.Path] = f
-	v.bound(len(v.seen))
-	v.tallies[f].add(n)
-	v.unlinked = v.unlinked || n.Is(unix.S_IFLNK)
-	e := entryOf(n)
-	switch {
-	case seen, n.Is(unix.S_IFSOCK), n.Is(unix.S_IFIFO): // the last two hold no data
-		return
-	case n.Is(unix.S_IFBLK), n.Is(unix.S_IFCHR):
-		v.object(v.shorten(n.Path) + " is a device")
-		return
-	case !v.tree.MayWrite(n.Path):
-		v.object(v.shorten(n.Path) + " could not be written back")
-		return
-	case e.Size > v.settings.MaxFileBytes:
-		v.object(fmt.Sprintf("%s is larger than the %s that a checkpoint keeps of one file", v.shorten(n.Path), sizeOf(v.settings.MaxFileBytes)))
-		return
-	}
-	v.entries = append(v.entries, e)
-	if v.bytes += e.Size + e.overhead(); v.bytes > v.limit {
-		v.stopped = v.stopped || !v.countsAll
-		v.object("it is more than the " + sizeOf(v.limit) + " that a checkpoint holds")
-	}
-}
-
-// common returns the deepest path that holds both. The first may be empty.
-func common(folder, path string) string {
+// commonPath returns the deepest path that holds both. The first may be empty.
+func commonPath(folder, path string) string {
 	if folder == "" {
 		return path
 	}

@@ -39,7 +39,7 @@ func (t *tally) add(n *pathguard.Node) {
 }
 
 func (t *tally) count(path string, isFolder bool, size int64) {
-	if t.where = common(t.where, path); isFolder {
+	if t.where = commonPath(t.where, path); isFolder {
 		t.folders++
 	} else {
 		t.files, t.bytes = t.files+1, t.bytes+size

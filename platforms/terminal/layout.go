@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"cmp"
 	"os"
 	"strings"
 	"unicode"
@@ -167,10 +168,7 @@ func (p palette) wrapLine(l line, override style, first, next row, room int) []r
 	rest := l.String()
 	left := fit(rest, room, !l.is(markup.Block))
 	for _, span := range l.Text {
-		s := override
-		if s == "" {
-			s = styleOf(span)
-		}
+		s := cmp.Or(override, styleOf(span))
 		for text := span.Text; text != ""; {
 			if left == 0 {
 				rows, left = append(rows, next), fit(rest, room, !l.is(markup.Block))

@@ -1,21 +1,12 @@
 package remote
 
 import (
-	"bytes"
-	"cmp"
-	"context"
 	"encoding/csv"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
-	"syscall"
-	"time"
 )
 
 // Where a container on this machine has its folders.
@@ -90,66 +81,4 @@ func (f Folders) ContainerLayout(name string, network bool) Layout {
 	}
 	l.Reach = "Commands and file tools work in this conversation's own container, " + name + ", not on the gateway's machine. " + lasting + " " + connects
 	return l
-}
-
-// A Program is an engine's command-line program.
-type Program struct {
-	Path    string
-	Environ []string
-}
-
-func (p Program) command(ctx context.Context, args []string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, p.Path, args...)
-	cmd.Env, cmd.Dir, cmd.WaitDelay = p.Environ, "/", time.Second
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Ctrl-C at the gateway's terminal is not for it
-	return cmd
-}
-
-// Output runs the program. Its error gives the program's own words.
-func (p Program) Output(ctx context.Context, args ...string) (string, error) {
-	var complaint bytes.Buffer
-	cmd := p.command(ctx, args)
-	cmd.Stderr = &complaint
-	output, err := cmd.Output()
-	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		words := strings.Join(strings.Fields(complaint.String()), " ")
-		return "", fmt.Errorf("%s %s: %s", filepath.Base(p.Path), args[0], cmp.Or(words[max(0, len(words)-600):], err.Error()))
-	}
-	return strings.TrimSpace(string(output)), nil
-}
-
-// Shell runs the program with these arguments, followed by sh -c Bootstrap.
-func (p Program) Shell(args ...string) Shell {
-	return func(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) error {
-		cmd := p.command(ctx, append(args[:len(args):len(args)], "/bin/sh", "-c", Bootstrap))
-		input, err1 := cmd.StdinPipe()
-		output, err2 := cmd.StdoutPipe()
-		complaints, err3 := cmd.StderrPipe()
-		if err := cmp.Or(err1, err2, err3); err != nil {
-			return err
-		} else if err := cmd.Start(); err != nil {
-			return err
-		}
-		go func() {
-			_, _ = io.Copy(input, stdin)
-			input.Close()
-		}()
-		// Wait would cut off a slow reader, so it comes last.
-		defer context.AfterFunc(ctx, func() { output.Close(); complaints.Close() })()
-		var copies sync.WaitGroup
-		copies.Go(func() { _, _ = io.Copy(stderr, complaints) })
-		_, _ = io.Copy(stdout, output)
-		copies.Wait()
-		return cmd.Wait()
-	}
-}
-
-// FindProgram gives the first of the names that is installed, or else the first, which will then fail to run.
-func FindProgram(names ...string) string {
-	for _, name := range names {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	return names[0]
 }

@@ -68,14 +68,16 @@ func (v *view) use(ctx context.Context, do func(*machine) error) error {
 		return err
 	}
 	defer v.release(l)
-	for again := true; ; again = false {
+	for retried := false; ; retried = true {
 		m, err := v.machineOf(ctx, l)
 		if err != nil {
 			return fmt.Errorf("%s: %w", v.layout.Name, err)
 		}
-		if err = do(m); !errors.Is(err, ErrNotRun) || ctx.Err() != nil {
+		err = do(m)
+		if !errors.Is(err, ErrNotRun) || ctx.Err() != nil {
 			return err
-		} else if !again {
+		}
+		if retried {
 			return fmt.Errorf("%s: %w", v.layout.Name, err)
 		}
 	}
@@ -233,21 +235,4 @@ func (b *Backend) Close() error {
 	}
 	stops.Wait()
 	return b.windUp(errors.Join(failures...))
-}
-
-// A bounded keeps the start of what a machine prints, which may be anything.
-type bounded struct {
-	strings.Builder
-	limit int
-	// full, if set, is called when there is more.
-	full func()
-}
-
-func (b *bounded) Write(p []byte) (int, error) {
-	room := b.limit - b.Len()
-	if len(p) > room && b.full != nil {
-		b.full()
-	}
-	_, _ = b.Builder.Write(p[:min(len(p), room)])
-	return len(p), nil
 }

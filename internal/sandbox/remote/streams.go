@@ -88,10 +88,6 @@ func oneLine(script string) string {
 	return "h_nl=${IFS#??}; eval " + strings.ReplaceAll(Quote(script), "\n", `'"$h_nl"'`) + " # end\n"
 }
 
-type writerFunc func([]byte) (int, error)
-
-func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
-
 // A frame passes on the output that lies between the sign of readiness and the report.
 type frame struct {
 	end         []byte
@@ -105,7 +101,7 @@ type frame struct {
 
 	errorsMu  sync.Mutex
 	errors    io.Writer
-	complaint []byte // the end of standard error
+	complaint []byte // the start of standard error
 }
 
 // maxReport bounds what is held back for a report.

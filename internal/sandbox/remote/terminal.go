@@ -2,12 +2,9 @@ package remote
 
 import (
 	"context"
-	_ "embed" // for the terminal's program
+	_ "embed"
 	"io"
-	"slices"
 	"strings"
-
-	"github.com/creack/pty"
 )
 
 // A Console is a Machine whose engine can give a script a terminal, so that it needs no program for that.
@@ -43,19 +40,4 @@ func (l *launched) onConsole(ctx context.Context, console Console, e Exec) (stri
 	e.Stdin = io.MultiReader(append(typed, strings.NewReader("\x04\x04"))...) // the first may only end a line
 	report, err := OverStreams(ctx, e, console.Console())
 	return report, l.machine.note(ctx, err)
-}
-
-// Console is Shell for arguments that make the program pass on the terminal that it is given.
-func (p Program) Console(args ...string) Shell {
-	return func(ctx context.Context, stdin io.Reader, stdout, _ io.Writer) error {
-		cmd := p.command(ctx, slices.Concat(args, []string{"/bin/sh", "-c", "stty raw -echo; " + Bootstrap}))
-		terminal, err := pty.Start(cmd)
-		if err != nil {
-			return err
-		}
-		defer terminal.Close()
-		go func() { _, _ = io.Copy(terminal, stdin) }()
-		_, _ = io.Copy(stdout, terminal) // it ends when the program has
-		return cmd.Wait()
-	}
 }

@@ -158,10 +158,6 @@ func (w *walker) open(shown string, entries []string) (fs.File, error) {
 	return later, nil
 }
 
-type readerFunc func([]byte) (int, error)
-
-func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
-
 // fetch leaves out what it cannot get. Open will say why.
 func (w *walker) fetch(entries []string) {
 	most := max(firstBatch, 8*len(w.fetched))
