@@ -33,7 +33,8 @@ func (p *Policy) Suggest(approved []Record, minCount int) []Suggestion {
 	}
 	suggestions := []Suggestion{}
 	for s, n := range counts {
-		if s.Approved = n; n >= minCount {
+		s.Approved = n
+		if n >= minCount {
 			suggestions = append(suggestions, s)
 		}
 	}

@@ -63,7 +63,8 @@ func (l *link) CaughtUp(t time.Time) {
 	}
 	err := l.gateway.DB.Update(func(tx *store.Tx) {
 		c, ok := cursors.Get(tx, l.adapter.Name())
-		if c.At = t; !ok || c.First.After(time.Now()) { // the clock has been put right since
+		c.At = t
+		if !ok || c.First.After(time.Now()) { // the clock has been put right since
 			c.First = t
 		}
 		cursors.Put(tx, l.adapter.Name(), c)

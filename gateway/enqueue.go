@@ -90,7 +90,8 @@ func (g *Gateway) runDirectly(tx *store.Tx, in incoming, command string) {
 }
 
 func (g *Gateway) queueMessage(tx *store.Tx, in incoming, text string) {
-	if in.Text = text; text == "" {
+	in.Text = text
+	if text == "" {
 		g.reply(tx, in, "Give a message, as in: /queue then run the tests. /status shows how many wait.")
 		return
 	}

@@ -34,7 +34,8 @@ type live struct {
 func (l *live) set(delay time.Duration, text func() markup.Text) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.text = text; l.timer == nil && !l.stopped {
+	l.text = text
+	if l.timer == nil && !l.stopped {
 		l.timer = time.AfterFunc(delay, l.update)
 	}
 }
@@ -44,7 +45,8 @@ func (l *live) update() {
 	defer l.showing.Unlock()
 	l.mu.Lock()
 	text, stopped := l.text, l.stopped
-	if l.text = nil; text == nil {
+	l.text = nil
+	if text == nil {
 		l.timer = nil
 	}
 	l.mu.Unlock()
@@ -56,7 +58,8 @@ func (l *live) update() {
 	defer cancel()
 	id, err := l.outbox.Show(ctx, l.chat, l.id, text(), l.kind)
 	if err == nil && l.id == "" {
-		if l.id = id; l.posted != nil {
+		l.id = id
+		if l.posted != nil {
 			l.posted(id)
 		}
 	}
@@ -80,7 +83,8 @@ func (l *live) stop() {
 	defer l.showing.Unlock()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.stopped = true; l.timer != nil {
+	l.stopped = true
+	if l.timer != nil {
 		l.timer.Stop()
 	}
 }

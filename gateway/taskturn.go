@@ -12,7 +12,8 @@ import (
 // refreshRoles replaces the server roles that a task's creator had at the time. If they cannot be learnt, there are none.
 func (t *Turn) refreshRoles(ctx context.Context) {
 	had, l := t.From.Roles, t.gateway.links[t.Chat.Platform]
-	if t.From.Roles = nil; len(had) == 0 || l == nil {
+	t.From.Roles = nil
+	if len(had) == 0 || l == nil {
 		return
 	}
 	if roles, ok := l.adapter.(platforms.Roles); ok {

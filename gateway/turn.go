@@ -42,7 +42,8 @@ func (g *Gateway) newTurn(conversation string, item queue.Item) *Turn {
 		return t
 	}
 	t.Direct, t.copies = t.Task.Script != "", map[*platforms.File][]*platforms.File{}
-	if t.Workspace = t.Task.Source + ":" + t.Task.Account; t.Task.User.ID != "" {
+	t.Workspace = t.Task.Source + ":" + t.Task.Account
+	if t.Task.User.ID != "" {
 		t.Chat, t.From, t.Workspace = t.Task.Chat, t.Task.User, queue.Conversation(t.Task.Chat, t.Task.User)
 	}
 	return t

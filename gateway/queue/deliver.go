@@ -64,7 +64,8 @@ func (o *Outbox) attempt(ctx context.Context, r route, p piece) error {
 		if p.SendingIn != 0 { // an earlier run died during its attempt
 			p.Unknown++
 		}
-		if p.SendingIn = o.db.Life(); p.Unknown == 0 {
+		p.SendingIn = o.db.Life()
+		if p.Unknown == 0 {
 			p.Tried = time.Now()
 		}
 		err := o.db.Persist(ctx, func(tx *store.Tx) { letter, wanted = o.begin(tx, r, p) })

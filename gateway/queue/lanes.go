@@ -55,7 +55,8 @@ func (s *Lanes) Wake(name string) {
 	if s.closed || l.queued {
 		return
 	}
-	if l.queued = true; l.cancel != nil {
+	l.queued = true
+	if l.cancel != nil {
 		return
 	}
 	s.ready = append(s.ready, l)

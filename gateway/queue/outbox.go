@@ -108,7 +108,8 @@ func (o *Outbox) Post(tx *store.Tx, l Letter) {
 	}
 	for i, text := range texts {
 		p := piece{Letter: l, ID: outbox.NextID(tx), More: i < len(texts)-1}
-		if p.Text, p.Key = text, newKey(); p.More {
+		p.Text, p.Key = text, newKey()
+		if p.More {
 			p.Buttons = nil
 		}
 		if i > 0 {

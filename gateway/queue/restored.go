@@ -18,7 +18,8 @@ func (o *Outbox) AfterRestore(tx *store.Tx) {
 	rewind, _ := store.LastRewind(tx)
 	for _, key := range outbox.Keys(tx, "") {
 		p, _ := outbox.Get(tx, key)
-		if p.SendingIn, p.Unknown = 0, 1; p.Tried.IsZero() {
+		p.SendingIn, p.Unknown = 0, 1
+		if p.Tried.IsZero() {
 			p.Tried = rewind.Taken.Add(-time.Second)
 		}
 		if p.File != nil {

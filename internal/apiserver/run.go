@@ -64,7 +64,8 @@ func (r *run) show(text string) {
 
 func (r *run) finish(result task.Result) {
 	r.change(func() {
-		if r.result = &result; result.Failure == "" {
+		r.result = &result
+		if result.Failure == "" {
 			r.show(result.Text)
 		}
 	})

@@ -46,7 +46,8 @@ func sundayAsZero(field string) string {
 		case part == "7":
 			parts[i] = "0"
 		case err == nil && step > 0 && (to == "7" || to == "sun" && first > 0):
-			if parts[i] = from + "-6/" + strconv.Itoa(step); (7-first)%step == 0 {
+			parts[i] = from + "-6/" + strconv.Itoa(step)
+			if (7-first)%step == 0 {
 				parts[i] += ",0"
 			}
 		}

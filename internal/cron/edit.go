@@ -118,7 +118,8 @@ func (j *Job) plan(r Request, now time.Time) (err error) {
 		if j.Schedule, err = parseSchedule(r.Schedule, now); err != nil {
 			return err
 		}
-		if j.Next = j.Schedule.first(now); j.spent() || j.State == Completed {
+		j.Next = j.Schedule.first(now)
+		if j.spent() || j.State == Completed {
 			j.Runs = 0
 		}
 	case j.spent():

@@ -75,7 +75,8 @@ func (s *Scheduler) Import() (news string, err error) {
 	entries, err := readHermesJobs(path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0 {
 		return "", nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", fmt.Errorf("no job was imported from %s: %w; mend it or move it away", path, err)
 	}
 	err = s.DB.Update(func(tx *store.Tx) {
@@ -148,7 +149,8 @@ func (s *Scheduler) adopt(entry json.RawMessage, now time.Time) (*Job, error) {
 		h.Deliver = List{"origin"}
 	}
 	s.fill(&j.Work, h.Request)
-	if j.Name = markup.Shorten(j.Name, maxName); len(j.Skills) == 0 {
+	j.Name = markup.Shorten(j.Name, maxName)
+	if len(j.Skills) == 0 {
 		j.Skills = *new(List).with(h.Skill)
 	}
 	if j.Model != "" && h.Provider != "" {
@@ -156,7 +158,8 @@ func (s *Scheduler) adopt(entry json.RawMessage, now time.Time) (*Job, error) {
 	}
 	var badSchedule, badModel error
 	j.Schedule, badSchedule = h.schedule(now)
-	if j.Next = j.Schedule.first(now); h.State == "completed" || j.spent() {
+	j.Next = j.Schedule.first(now)
+	if h.State == "completed" || j.spent() {
 		j.State, j.Reason, j.Next = Completed, "", time.Time{}
 	}
 	if !j.Schedule.At.IsZero() {

@@ -90,7 +90,8 @@ func (s *Scheduler) change(tx *store.Tx, a Actor, r Request) (reply Reply, err e
 		Kind: audit.Job, User: j.person(), By: cmp.Or(a.person(), authz.Terminal), Subject: j.ID, Outcome: outcome, Detail: j.Schedule.Text,
 	})
 	if r.Action == "remove" {
-		if s.erase(tx, j.ID); j.Running != nil {
+		s.erase(tx, j.ID)
+		if j.Running != nil {
 			s.Queue.Cancel(tx, task.Cron, j.ID)
 		}
 		return Reply{Text: "Job " + j.ID + " is removed."}, nil
@@ -177,7 +178,8 @@ func (s *Scheduler) resume(j *Job, now time.Time) error {
 	if _, err := s.check(j); err != nil || j.State == Scheduled {
 		return err
 	}
-	if j.State, j.Reason = Scheduled, ""; !j.Next.IsZero() {
+	j.State, j.Reason = Scheduled, ""
+	if !j.Next.IsZero() {
 		j.Next = j.Schedule.first(now)
 	}
 	return nil

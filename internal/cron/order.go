@@ -44,7 +44,8 @@ func (m Manager) Order(_ context.Context, c tools.Caller, argument string) strin
 
 func parseOrder(text string) (r Request, err error) {
 	verb, text := cutWord(text)
-	if r.Action = action(verb); verb == "" {
+	r.Action = action(verb)
+	if verb == "" {
 		r.Action = "list"
 	}
 	if text, err = r.cutOptions(text); err != nil {

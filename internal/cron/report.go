@@ -82,7 +82,8 @@ func (s *Scheduler) status(tx *store.Tx, a Actor) Reply {
 	now, states, troubled := s.now(), map[State]int{}, 0
 	var next string
 	for _, j := range visible(tx, a) {
-		if states[j.State]++; next == "" && j.State == Scheduled && !j.Next.IsZero() {
+		states[j.State]++
+		if next == "" && j.State == Scheduled && !j.Next.IsZero() {
 			next = fmt.Sprintf("\nNext: job %s, %s.", j.ID, showTime(j.Next.In(now.Location())))
 		}
 		if j.Last != nil && j.Last.Error != "" || j.Delivery.Error != "" {

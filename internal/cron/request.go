@@ -89,7 +89,8 @@ func (r *Request) Options() []Option {
 		agent("agent", "undo --no-agent", false),
 		{Name: "repeat", Help: "stop after `N` runs; 0 for never", Set: func(v string) error {
 			n, err := strconv.ParseUint(v, 10, 31)
-			if r.Repeat = new(tools.Number(n)); err != nil {
+			r.Repeat = new(tools.Number(n))
+			if err != nil {
 				return errors.New("--repeat takes a whole number, or 0 for no end")
 			}
 			return nil

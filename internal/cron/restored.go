@@ -33,7 +33,8 @@ func (s *Scheduler) SkipDue(tx *store.Tx) {
 	now := s.now()
 	for _, id := range jobs.Keys(tx, "") {
 		j, _ := jobs.Get(tx, id)
-		if j.Asked = false; j.State == Scheduled && !j.Next.IsZero() && !j.Next.After(now) {
+		j.Asked = false
+		if j.State == Scheduled && !j.Next.IsZero() && !j.Next.After(now) {
 			// A job with a set number of runs may have had them all.
 			if next := j.Schedule.next(j.Next, now); !next.IsZero() && j.Repeat == 0 {
 				j.Next = next

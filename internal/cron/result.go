@@ -52,7 +52,8 @@ func (s *Scheduler) Ended(tx *store.Tx, t task.Task, r task.Result) string {
 		return ""
 	}
 	j.Delivery.Sent++
-	if j.Delivery.Error = ""; run.Unreachable != "" {
+	j.Delivery.Error = ""
+	if run.Unreachable != "" {
 		s.lose(tx, &j, j.Delivery.Sent, platforms.Chat{}, run.Unreachable)
 	}
 	return s.heading(&j, t.To) + r.Text

@@ -57,7 +57,8 @@ func (s *Scheduler) attend(tx *store.Tx, j *Job, now time.Time) {
 		if run.late() && !j.Next.IsZero() && !j.Asked && !s.Settings().CatchUp {
 			return
 		}
-		if j.Runs++; j.spent() {
+		j.Runs++
+		if j.spent() {
 			j.Next = time.Time{}
 		}
 	}
@@ -126,7 +127,8 @@ var errNoAccess = errors.New("its creator may no longer use scheduled jobs")
 
 // halt pauses a job that may not run as it is.
 func (s *Scheduler) halt(tx *store.Tx, j *Job, why error) {
-	if j.Asked = false; j.State != Completed && j.Reason != why.Error() {
+	j.Asked = false
+	if j.State != Completed && j.Reason != why.Error() {
 		j.State, j.Reason = Paused, why.Error()
 		s.Trail.Add(tx, audit.Event{Kind: audit.Job, User: j.person(), Subject: j.ID, Outcome: "stopped", Detail: j.Reason})
 	}

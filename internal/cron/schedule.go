@@ -56,7 +56,8 @@ func (s *Schedule) read(text string, now time.Time) error {
 		return nil
 	}
 	if at, ok := parseMoment(text, now); ok {
-		if s.At = at; !at.After(now) {
+		s.At = at
+		if !at.After(now) {
 			return fmt.Errorf("has passed; it is now %s", showTime(now))
 		}
 		if at.Sub(now) > maxSpan {

@@ -44,14 +44,16 @@ func parseSearch(args []string) *search {
 	if len(args) > 1000 {
 		s.refuse("that long")
 	}
-	if s.test = s.or(); len(s.args) > 0 {
+	s.test = s.or()
+	if len(s.args) > 0 {
 		s.refuse(s.args[0])
 	}
 	return s
 }
 
 func (s *search) refuse(word string) test {
-	if s.args = nil; s.odd == "" {
+	s.args = nil
+	if s.odd == "" {
 		s.odd = oneLine(strconv.Quote(word))
 	}
 	return always
@@ -253,7 +255,8 @@ func (v *survey) search(s *search, n *pathguard.Node, shown string, depth int) {
 	pruned := false
 	if depth >= s.minDepth {
 		s.test(&f)
-		if pruned = f.pruned; s.timed { // files age before find gets to them
+		pruned = f.pruned
+		if s.timed { // files age before find gets to them
 			f.now, f.pruned = f.now.Add(time.Minute), false
 			s.test(&f)
 			pruned = pruned && f.pruned

@@ -165,7 +165,8 @@ func (v *survey) takeChanges(top, status, tracked, differing string) {
 			take(item[2:])
 		}
 	})
-	if each(differing, take); differing != "" {
+	each(differing, take)
+	if differing != "" {
 		v.except("the change to git's index or branch")
 	}
 }

@@ -85,7 +85,8 @@ func (p *packer) borrow(s *Store, sh *shelf, h *header) {
 		entries, _ := s.manifest(old) // a damaged one lends nothing
 		for i := range entries {
 			if e := &entries[i]; e.is(unix.S_IFREG) && sh.files[e.Pack].size >= e.Offset+e.Size {
-				if p.bySum[e.Sum] = e.blob; e.Settled {
+				p.bySum[e.Sum] = e.blob
+				if e.Settled {
 					byStamp[e.stamp] = e.blob
 				}
 			}
@@ -126,7 +127,8 @@ func (p *packer) fill(ctx context.Context, h *header) error {
 				continue
 			}
 		}
-		if saved = append(saved, e); e.Absent == 0 {
+		saved = append(saved, e)
+		if e.Absent == 0 {
 			all.count(e.path, e.is(unix.S_IFDIR), e.Size)
 		}
 		if e.Pack != 0 && e.Pack != p.id && !slices.Contains(h.Needs, e.Pack) {
@@ -158,7 +160,8 @@ func (p *packer) keep(e *entry) (ok bool, err error) {
 		p.noteUnreadable(e.path, err)
 		return false, p.rewind() // which fails if it was the writing that did
 	}
-	if e.Settled = isSettled(e.Changed, p.began); entryOf(&now).stamp != e.stamp || size != e.Size {
+	e.Settled = isSettled(e.Changed, p.began)
+	if entryOf(&now).stamp != e.stamp || size != e.Size {
 		e.Settled, e.Size = false, size
 		p.noteObstacle(p.shorten(e.path) + " changed while it was being saved")
 	}

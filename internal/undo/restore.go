@@ -112,7 +112,8 @@ func (r *restore) apply(ctx context.Context) error {
 	for i := range r.entries {
 		if e := &r.entries[i]; !synced[e.Device] {
 			err := r.tree.Sync(e.path)
-			if synced[e.Device] = err == nil; err != nil && !isMissing(err) && !errors.Is(err, os.ErrPermission) {
+			synced[e.Device] = err == nil
+			if err != nil && !isMissing(err) && !errors.Is(err, os.ErrPermission) {
 				return err
 			}
 		}

@@ -141,7 +141,8 @@ func (s *Store) restoreOnRecord(ctx context.Context, p person, sh *shelf, h *hea
 		return "", fmt.Errorf("nothing was changed, as the audit trail cannot be written: %w", err)
 	}
 	text, err := s.restore(ctx, p, sh, h)
-	if event.Outcome = "restored"; err != nil {
+	event.Outcome = "restored"
+	if err != nil {
 		event.Outcome, event.Detail = "failed", err.Error()
 	}
 	if err := s.opts.Record(event); err != nil {

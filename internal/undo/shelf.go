@@ -66,7 +66,8 @@ func (s *Store) look() (*shelf, error) {
 		known, err := s.describe(id, file.Name())
 		if errors.Is(err, fs.ErrNotExist) {
 			continue // dropped meanwhile, as a listing takes no lock
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		sh.files[id] = packFile{file.Name(), known.size}

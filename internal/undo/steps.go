@@ -103,7 +103,8 @@ func (v *survey) exceptChangeTo(path string) {
 }
 
 func (v *survey) touch(path string) {
-	if v.touched.add(path); strings.HasPrefix(filepath.Base(path), "-") {
+	v.touched.add(path)
+	if strings.HasPrefix(filepath.Base(path), "-") {
 		v.arrived.add(path) // a wildcard would make an option of it
 	}
 }

@@ -174,7 +174,8 @@ func (v *survey) visit(path string, f func(*pathguard.Node)) {
 		if len(n.Path) > unix.PathMax {
 			return unix.ENAMETOOLONG
 		}
-		if f(n); !v.goesOn() {
+		f(n)
+		if !v.goesOn() {
 			return errStopped
 		}
 		return nil

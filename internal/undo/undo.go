@@ -122,7 +122,8 @@ func (s *Store) Save(ctx context.Context, d Deed) (Forecast, error) {
 	defer v.close()
 	looking, cancel := context.WithTimeout(ctx, maxSurvey)
 	defer cancel()
-	if v.run(looking); ctx.Err() != nil {
+	v.run(looking)
+	if ctx.Err() != nil {
 		return Forecast{}, ctx.Err()
 	}
 	if v.stopped || len(v.entries) == 0 || d.Command != "" && len(v.losses()) == 0 {

@@ -39,7 +39,8 @@ func (t *tally) add(n *pathguard.Node) {
 }
 
 func (t *tally) count(path string, isFolder bool, size int64) {
-	if t.where = commonPath(t.where, path); isFolder {
+	t.where = commonPath(t.where, path)
+	if isFolder {
 		t.folders++
 	} else {
 		t.files, t.bytes = t.files+1, t.bytes+size

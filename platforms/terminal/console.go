@@ -73,13 +73,15 @@ func (c *Console) Run(ctx context.Context, sink platforms.Sink) error {
 		if err := sink.Deliver(ctx, c.held); err != nil {
 			return err
 		}
-		if c.held = nil; c.leaving {
+		c.held = nil
+		if c.leaving {
 			return c.stopWork(ctx, sink, c.opts.State)
 		}
 		n, err := c.read(buffer)
 		if errors.Is(err, io.EOF) || errors.Is(err, unix.EIO) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return fatal(c.opts.Failed, fmt.Errorf("cannot read the terminal: %w", err))
 		}
 		c.step(buffer[:n])
@@ -97,7 +99,8 @@ func (c *Console) read(buffer []byte) (int, error) {
 		n, err := unix.Select(fd+1, &ready, nil, nil, &timeout)
 		if errors.Is(err, unix.EINTR) {
 			continue
-		} else if err != nil || n == 0 {
+		}
+		if err != nil || n == 0 {
 			return 0, err
 		}
 		return c.opts.In.Read(buffer)

@@ -152,7 +152,8 @@ func (e *editor) up() {
 	if start := e.lineStart(e.cursor); start > 0 {
 		e.cursor = min(e.lineStart(start-1)+e.cursor-start, start-1)
 	} else if e.back < len(e.history) {
-		if e.back++; e.back == 1 {
+		e.back++
+		if e.back == 1 {
 			e.unsent = e.String()
 		}
 		e.set(e.history[len(e.history)-e.back])
@@ -209,7 +210,8 @@ func (e *editor) view(p palette, prompt row, limit int) view {
 			endRow(i)
 		}
 		mark(i)
-		if used += columns(r); r == '\n' {
+		used += columns(r)
+		if r == '\n' {
 			endRow(i)
 			start++
 		}

@@ -62,7 +62,8 @@ func (c *Console) press(k key) {
 		c.suspend()
 	case k.code == ctrlL:
 		_, _ = io.WriteString(c.opts.Out, "\x1b[H\x1b[2J") // as in step
-		if c.screen.view = (view{}); q != nil {
+		c.screen.view = view{}
+		if q != nil {
 			q.cover()
 		}
 	case k.code == tooLong || len(e.text)+len(k.text) > maxMessage:

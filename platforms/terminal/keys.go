@@ -89,7 +89,8 @@ func (k *keyboard) giveUp() []key {
 func nextKey(data []byte) (k key, size int) {
 	switch c := data[0]; {
 	case c == '\r':
-		if size = 1; len(data) > 1 && data[1] == '\n' {
+		size = 1
+		if len(data) > 1 && data[1] == '\n' {
 			size = 2
 		}
 		// More in the same read is a paste, from a terminal that does not bracket them.

@@ -47,7 +47,8 @@ func (s *screen) draw(scrollback []row, v view, width int) error {
 		b.WriteString(move(same-at) + "\r")
 		for i, r := range all[same:] {
 			// Erasing the rest of the screen from its top would make tmux copy it to the scrollback.
-			if b.WriteString("\x1b[K" + r.text); same+i < len(all)-1 {
+			b.WriteString("\x1b[K" + r.text)
+			if same+i < len(all)-1 {
 				b.WriteString("\r\n")
 			}
 		}

@@ -67,7 +67,8 @@ func (v *view) readCredentials() (map[string][]byte, error) {
 		info, err := os.Stat(file)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
-		} else if err == nil && (!info.Mode().IsRegular() || info.Size() > maxCredential) {
+		}
+		if err == nil && (!info.Mode().IsRegular() || info.Size() > maxCredential) {
 			return nil, fmt.Errorf("the credential file %s must be a regular file of at most 1 MiB", name)
 		}
 		if granted[name], err = os.ReadFile(file); err != nil {

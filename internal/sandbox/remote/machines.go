@@ -96,7 +96,8 @@ func (v *view) acquire() (*lease, error) {
 		l = &lease{turn: make(chan struct{}, 1)}
 		v.leases[v.spec.Name] = l
 	}
-	if l.users++; l.idle != nil {
+	l.users++
+	if l.idle != nil {
 		l.idle.Stop()
 	}
 	return l, nil
@@ -105,7 +106,8 @@ func (v *view) acquire() (*lease, error) {
 func (v *view) release(l *lease) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if l.users--; l.users == 0 && v.life.Err() == nil {
+	l.users--
+	if l.users == 0 && v.life.Err() == nil {
 		v.expireLater(l)
 	}
 }

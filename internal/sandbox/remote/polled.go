@@ -96,7 +96,8 @@ func OverFiles(ctx context.Context, e Exec, cloud Cloud) (report string, err err
 	}
 	var missed error // why the poll before the last failed, which best explains a script that is gone
 	for failures := 0; !ended && ctx.Err() == nil; ended, err = p.poll(ctx, "") {
-		if missed = err; err == nil {
+		missed = err
+		if err == nil {
 			failures = 0
 		} else if failures++; failures == pollAttempts {
 			break
@@ -105,7 +106,8 @@ func OverFiles(ctx context.Context, e Exec, cloud Cloud) (report string, err err
 	}
 	if ended && err != nil {
 		return "", cmp.Or(missed, err)
-	} else if ended {
+	}
+	if ended {
 		return p.report, nil
 	}
 	go p.discard(context.WithoutCancel(ctx))
@@ -137,7 +139,8 @@ func (p *polled) poll(ctx context.Context, first string) (ended bool, err error)
 		return false, err
 	}
 	for i, to := range []io.Writer{p.Stdout, p.Stderr} {
-		if p.read[i] += len(parts[i]); to != nil && len(parts[i]) > 0 {
+		p.read[i] += len(parts[i])
+		if to != nil && len(parts[i]) > 0 {
 			_, _ = to.Write(parts[i])
 		}
 	}
@@ -154,7 +157,8 @@ func parsePoll(output string) (state string, parts [3][]byte, err error) {
 	fields := strings.SplitN(answer, ":", 5)
 	if len(fields) == 4 && fields[0] == "lost" {
 		return fields[0], parts, nil
-	} else if len(fields) != 5 {
+	}
+	if len(fields) != 5 {
 		return "", parts, errors.New("the machine's answer is cut short; its /tmp may be full")
 	}
 	for i := range parts {

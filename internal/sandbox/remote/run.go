@@ -28,7 +28,8 @@ const (
 func (b *Backend) Run(ctx context.Context, job sandbox.Job) (result sandbox.Result, err error) {
 	if strings.ContainsRune(job.Command+job.Dir, 0) {
 		return result, errors.New("the command holds a NUL byte")
-	} else if err := ctx.Err(); err != nil {
+	}
+	if err := ctx.Err(); err != nil {
 		return result, err
 	}
 	if job.Dir == "" {
@@ -178,7 +179,8 @@ func (l *launched) kill() error {
 	})
 	if l.life.Err() != nil {
 		return nil // Close ends it
-	} else if err != nil && l.layout.Isolated {
+	}
+	if err != nil && l.layout.Isolated {
 		ctx, cancel := context.WithTimeout(context.Background(), stopWithin)
 		defer cancel()
 		l.machine.doubted.Store(true)

@@ -69,7 +69,8 @@ func (w *walker) list(depth string) error {
 	err := w.operate(ctx, w.root, Exec{Script: "h_depth=" + Quote(depth) + "\n" + listing, Stdout: output})
 	if ctx.Err() != nil {
 		return fmt.Errorf("'%s' holds too many files to search; name a folder inside it", w.root)
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("cannot read '%s': %w", w.root, err)
 	}
 	w.real, w.entries = parseListing(output.String())
@@ -128,7 +129,8 @@ func (w *walker) walk() error {
 				return err
 			}
 			at, found := slices.BinarySearchFunc(w.entries, entry, inWalkOrder)
-			if i, deep = at, true; !found {
+			i, deep = at, true
+			if !found {
 				i--
 			}
 		}
@@ -167,7 +169,8 @@ func (w *walker) fetch(entries []string) {
 	for _, entry := range entries {
 		if len(names) == most || words.Len() > batchNames {
 			break
-		} else if name := entry[1:]; entry[0] == 's' && w.CheckRead(path.Join(w.root, name), path.Join(w.real, name)) == nil {
+		}
+		if name := entry[1:]; entry[0] == 's' && w.CheckRead(path.Join(w.root, name), path.Join(w.real, name)) == nil {
 			w.fetched[name] = nil
 			names = append(names, name)
 			words.WriteString(" " + Quote(name))

@@ -35,7 +35,8 @@ func (e *Engine) connect(ctx context.Context) (*ssh.Client, error) {
 	client, channels, requests, err := ssh.NewClientConn(conn, e.address(), config)
 	if err != nil && strings.Contains(err.Error(), "unable to authenticate") {
 		return nil, fmt.Errorf("the host refused the key; add its public half to ~/.ssh/authorized_keys of %s there, or check TERMINAL_SSH_USER and TERMINAL_SSH_KEY", e.opts.User)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return ssh.NewClient(client, channels, requests), nil

@@ -94,7 +94,8 @@ func (e *Engine) run(ctx context.Context, script string) error {
 func (e *Engine) release(name string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if delete(e.active, name); len(e.active) == 0 {
+	delete(e.active, name)
+	if len(e.active) == 0 {
 		for _, client := range e.clients {
 			client.Close()
 		}
@@ -145,7 +146,8 @@ func (e *Engine) session(ctx context.Context) (*connection, *ssh.Session, error)
 		session, err := client.open()
 		if err == nil {
 			return client, session, nil
-		} else if !errors.As(err, new(*ssh.OpenChannelError)) {
+		}
+		if !errors.As(err, new(*ssh.OpenChannelError)) {
 			e.lose(client)
 		}
 	}
