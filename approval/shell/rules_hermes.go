@@ -5,18 +5,21 @@ import (
 	"strings"
 )
 
+const hermesValued = "-p -m --profile --model --home"
+
 func hermesRules() []rule {
 	// What is not known to only read, changes something.
 	admin := func(readOnly string) func(*call) {
 		return func(c *call) {
-			if len(c.operands) > 0 && !among(c.operand(0), readOnly+" help") || c.has("--apply") {
+			hidden := len(c.operands) > 1 && strings.HasPrefix(c.args[0].text, "-") // the first operand may be that flag's value
+			if hidden || len(c.operands) > 0 && !among(c.operand(0), readOnly+" help") || c.has("--apply") {
 				c.flag(hermesAdmin, "")
 			}
 		}
 	}
 	return []rule{
 		{names: "gateway hermes-gateway", operand: "run", check: runsGateway},
-		{names: "hermes", valued: "-p -m --profile --model --home", check: hermes, sub: []rule{
+		{names: "hermes", valued: hermesValued, check: hermes, sub: []rule{
 			{names: "gateway", valued: "-p --profile", without: "-h --help", check: hermesGateway},
 			{names: "run", check: runsGateway},
 			{names: "update", without: "--check", class: updateGateway},
@@ -40,6 +43,10 @@ func hermes(c *call) {
 	}
 	if slices.ContainsFunc(c.args, func(w word) bool { return w.text == "--yolo" }) {
 		c.flag(hermesAdmin, "--yolo")
+	}
+	// A subcommand's flag may stand before it, with a value that is then taken for the subcommand.
+	if len(c.operands) > 1 && slices.ContainsFunc(c.options.flags, func(o option) bool { return !among(o.name, hermesValued+" -q --query -z --oneshot -h --help --yolo") }) {
+		c.flag(hermesAdmin, "a flag stands before the subcommand")
 	}
 }
 
