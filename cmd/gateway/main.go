@@ -67,9 +67,9 @@ func rootCommand() *cobra.Command {
 		chat, gatewayCommand(yolo), statusCommand(), logsCommand(), pairingCommand(), approvalsCommand(yolo), configCommand(),
 		sendCommand(), slackCommand(), whatsAppCommand(), skillsCommand(),
 		setupCommand(), doctorCommand(), toolsCommand(), updateCommand(), auditCommand(), backupCommand(), restoreCommand(), cronCommand(),
-		webhookCommand(), healthCommand(), rollbackCommand(),
+		webhookCommand(), healthCommand(), rollbackCommand(), modelCommand(), mcpCommand(),
+		unsupportedCommand("sessions", "each chat or folder has one conversation, which /new clears; `hermes audit` shows what was done"),
 	)
-	root.AddCommand(unsupportedCommands()...)
 	addCompletions(root)
 	markUsageErrors(root)
 	return root

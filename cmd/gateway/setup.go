@@ -103,10 +103,10 @@ func (w *wizard) acceptModel(c config.Changes) error {
 	if err != nil {
 		return err
 	}
-	if len(s.Models) == 0 {
-		return errors.New(s.ModelProblem)
+	m, err := s.MainModel()
+	if err != nil {
+		return err
 	}
-	m := s.Models[0]
 	adopt(s, c, "HERMES_MODEL")
 	for _, service := range s.Services() {
 		if service.Serves(m) {

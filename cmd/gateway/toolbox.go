@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/hermesgw/hermes/authz"
 	"github.com/hermesgw/hermes/internal/config"
 	"github.com/hermesgw/hermes/internal/llm"
+	"github.com/hermesgw/hermes/internal/redact"
 	"github.com/hermesgw/hermes/internal/store"
 	"github.com/hermesgw/hermes/internal/tools"
 	"github.com/hermesgw/hermes/internal/tools/browser"
@@ -43,10 +45,7 @@ func newToolbox(d *daemon) *toolbox {
 				d.gateway.Notify(tx, chat, user, text, wake)
 			},
 		}),
-		mcp: mcp.New(mcp.Options{
-			Environ: os.Environ(), Dir: filepath.Join(d.home, "mcp"), Redactor: d.redactor, Log: d.log,
-			Servers: func() []mcp.Server { return live.Current().MCP },
-		}),
+		mcp: mcp.New(d.mcpOptions(d.redactor, d.log)),
 		browser: browser.New(browser.Options{
 			Guard: d.guard, Redactor: d.redactor, Dir: filepath.Join(d.home, "browser"), Path: live.Current().Browser.Path,
 			Files: d.backend, Model: d.defaultProvider,
@@ -61,6 +60,13 @@ func newToolbox(d *daemon) *toolbox {
 			return m.Enabled, m.UserProfile
 		}}),
 		context: contextfiles.New(contextfiles.Options{Home: d.home, Folder: d.backend.localFolder, Files: d.backend, Redactor: d.redactor, Log: d.log}),
+	}
+}
+
+func (a *app) mcpOptions(redactor *redact.Redactor, log *slog.Logger) mcp.Options {
+	return mcp.Options{
+		Environ: os.Environ(), Dir: filepath.Join(a.home, "mcp"), Redactor: redactor, Log: log,
+		Servers: func() []mcp.Server { return a.config.Current().MCP },
 	}
 }
 

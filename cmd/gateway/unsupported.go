@@ -14,14 +14,6 @@ func unsupportedCommand(name, instead string) *cobra.Command {
 	}}
 }
 
-func unsupportedCommands() []*cobra.Command {
-	return []*cobra.Command{
-		unsupportedCommand("model", "choose one with `hermes setup` or `hermes config set model.default NAME`, or for one conversation with /model"),
-		unsupportedCommand("mcp", "add servers under mcp_servers with `hermes config edit`, and send /reload-mcp, which lists them"),
-		unsupportedCommand("sessions", "each chat or folder has one conversation, which /new clears; `hermes audit` shows what was done"),
-	}
-}
-
 // alternatives says what to do in place of the better known among settings that have no effect.
 func alternatives(settings []string) (lines []string) {
 	for _, known := range [][2]string{

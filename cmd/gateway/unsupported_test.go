@@ -15,9 +15,7 @@ func TestWhatHermesAgentHasAndWeLackNamesItsAlternative(t *testing.T) {
 		b.ask(alice, "/"+name+" x", "This gateway has no /"+name+". ")
 	}
 	b.ask(alice, "/queue and then this", "ack and then this")
-	for _, args := range []string{"model", "mcp list --json", "sessions list"} {
-		b.refused("is not supported: ", strings.Fields(args)...)
-	}
+	b.refused("is not supported: ", "sessions", "list", "--json")
 	contains(t, b.Run("config", "migrate"), "session_reset: a conversation goes on until /new")
 	b.use(alice, "terminal", `{"command": "true", "background": true, "watch_patterns": ["ready"]}`, "use notify")
 }

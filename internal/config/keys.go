@@ -45,11 +45,12 @@ type draft struct {
 	dmBehavior string
 	voice      voiceDraft
 
-	model     modelSpec
-	fallbacks []*modelSpec
-	declared  map[string]*modelSpec // providers.<id>
-	providers []provider
-	modelIDs  []string // the provider that each of Models was written with
+	model       modelSpec
+	fallbacks   []*modelSpec
+	declared    map[string]*modelSpec // providers.<id>
+	providers   []provider
+	modelIDs    []string // the provider that each of Models was written with
+	mainProblem error    // why Models does not start with the main model
 
 	search     searchDraft
 	mcpServers []*mcpDraft

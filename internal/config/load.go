@@ -86,6 +86,11 @@ func load(home string, env process, read func(string) ([]byte, error)) (*Setting
 	l.written = make(map[string]string, len(l.doc.paths))
 	for path, e := range l.doc.paths {
 		l.written[path] = e.value.Value
+		if e.name == "args" { // one may stand for a secret
+			for i, item := range e.value.Content {
+				l.written[argumentPath(path, i)] = item.Value
+			}
+		}
 	}
 	l.doc, l.read = nil, nil // the Settings keep the loader alive
 	return &l.Settings, nil

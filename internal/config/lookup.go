@@ -119,6 +119,9 @@ func (s *Settings) value(k *key) Value {
 	return v
 }
 
+// ShowAddress masks the secrets in an address.
+func (s *Settings) ShowAddress(address string) string { return s.redact(showURL(address)) }
+
 // Get gives the setting that a name means, or those of a section. Of a variable in .env that is
 // no setting, it says only that it is there.
 func (s *Settings) Get(name string) ([]Value, error) {

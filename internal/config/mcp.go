@@ -26,9 +26,9 @@ const (
 // An mcpDraft is a server as the user wrote it.
 type mcpDraft struct {
 	mcp.Server
-	enabled bool
-	trust   string
-	keys    []*key
+	enabled, inUse bool
+	trust          string
+	keys           []*key
 }
 
 // mcpTable has keys for each server that doc declares.
@@ -80,7 +80,7 @@ func (l *loader) resolveMCP() {
 			}
 			return l.readAccount(s)
 		}, "is ignored: write it as telegram:123456789, or all")
-		l.MCP = append(l.MCP, m.Server)
+		l.MCP, m.inUse = append(l.MCP, m.Server), true
 	}
 	slices.SortFunc(l.MCP, func(a, b mcp.Server) int { return strings.Compare(a.Name, b.Name) })
 }

@@ -88,7 +88,7 @@ func (l *loader) resolveModels() {
 		spec = modelSpec{path: spec.path, name: spec.name} // its key and headers were for the other address
 	}
 	primary, problem := l.resolveModel(spec)
-	if problem == nil {
+	if l.mainProblem = problem; problem == nil {
 		l.Models, l.modelIDs = append(l.Models, primary), append(l.modelIDs, spec.providerID())
 		l.model.name, l.model.baseURL = primary.Name, primary.BaseURL // for Values
 	}

@@ -32,6 +32,14 @@ func (s *Settings) Services() []Service {
 // Serves reports whether m is at the service's address.
 func (v Service) Serves(m Model) bool { return v.URL != "" && sameOrigin(v.URL, m.BaseURL) }
 
+// MainModel is the first of Models, unless that is only a fallback.
+func (s *Settings) MainModel() (Model, error) {
+	if s.loaded.mainProblem != nil {
+		return Model{}, s.loaded.mainProblem
+	}
+	return s.Models[0], nil
+}
+
 // NameModel gives the change that names the main model, in the place where the user has named it.
 func (s *Settings) NameModel(name string) Changes {
 	if used := s.loaded.byName["HERMES_MODEL"].name; used == "HERMES_MODEL" || used == "model.model" {
@@ -44,33 +52,39 @@ func (s *Settings) NameModel(name string) Changes {
 func (s *Settings) ChooseModel(from Service, name, key string) Changes {
 	c := s.NameModel(name)
 	c["model.provider"] = from.ID
-	unset := func(paths ...string) {
-		for _, path := range paths {
-			if k := s.loaded.byName[path]; k != nil && k.name == path {
-				c[path] = ""
-			}
-		}
-	}
-	// What was written for one address must not go to another.
 	if len(s.Models) == 0 || !from.Serves(s.Models[0]) || from.ID == OwnServer {
-		unset("model.base_url", "model.api_key", "model.key_env", "model.api_mode", "model.extra_headers", "model.context_length")
+		s.leaveAddress(c)
 	}
 	if key != "" {
 		if present, saved := s.Variable(from.KeyVariable); present != key || !saved { // a line such as NAME=${OTHER} stays
 			c[from.KeyVariable] = key
 		}
-		unset("model.api_key", "model.key_env")
+		s.unset(c, "model.api_key", "model.key_env")
 	}
 	if from.ID == OwnServer {
 		const own = "providers." + OwnServer
 		c[own+".base_url"] = from.URL
 		if declared := s.loaded.declared[OwnServer]; declared != nil && !sameOrigin(declared.baseURL, from.URL) {
-			unset(own+".api_key", own+".extra_headers", own+".api_mode", own+".context_length")
+			s.unset(c, own+".api_key", own+".extra_headers", own+".api_mode", own+".context_length")
 		}
-		if unset(own + ".key_env"); key != "" {
+		if s.unset(c, own+".key_env"); key != "" {
 			c[own+".key_env"] = from.KeyVariable
-			unset(own + ".api_key")
+			s.unset(c, own+".api_key")
 		}
 	}
 	return c
+}
+
+// leaveAddress unsets what was written for the main model's address, which must not go to another.
+func (s *Settings) leaveAddress(c Changes) {
+	s.unset(c, "model.base_url", "model.api_key", "model.key_env", "model.api_mode", "model.extra_headers", "model.context_length")
+}
+
+// unset adds to c the removal of those paths that are set.
+func (s *Settings) unset(c Changes, paths ...string) {
+	for _, path := range paths {
+		if k := s.loaded.byName[path]; k != nil && k.name == path {
+			c[path] = ""
+		}
+	}
 }

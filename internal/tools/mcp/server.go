@@ -204,32 +204,42 @@ func (s *server) stop() {
 }
 
 func (s *server) status() (line string, toolCount int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	a := s.latest
-	if a == nil {
-		return "starts when first needed", 0
-	}
 	select {
 	case <-s.listed:
 	default:
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.latest == nil {
+			return "starts when first needed", 0
+		}
 		return "starting", 0
+	}
+	line, down := s.state()
+	if down && len(s.tools) == 0 {
+		line += " Mend it, then send /reload-mcp."
+	} else if down {
+		line += " The next call restarts it."
+	}
+	return line, len(s.tools)
+}
+
+// state describes a server whose first try to connect is over.
+func (s *server) state() (line string, down bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	a := s.latest
+	if a.problem != nil {
+		line = "down: " + s.quote(a.problem.Error()) + "."
+		if last := a.stderr.last(s.options.Redactor); last != "" {
+			line += " Its log ends: " + last
+		}
+		return line, true
 	}
 	line = prose.Count(len(s.tools), "tool")
 	if len(s.unmatched) > 0 {
 		line += "; no tool matches " + strings.Join(s.unmatched, ", ")
 	}
-	if a.problem == nil {
-		return line, len(s.tools)
-	}
-	line = "down: " + s.quote(a.problem.Error()) + "."
-	if last := a.stderr.last(s.options.Redactor); last != "" {
-		line += " Its log ends: " + last
-	}
-	if len(s.tools) == 0 {
-		return line + " Mend it, then send /reload-mcp.", 0
-	}
-	return line + " The next call restarts it.", len(s.tools)
+	return line, false
 }
 
 // quote makes one short line, with no secret, of text that the server may have written.
