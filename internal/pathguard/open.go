@@ -162,7 +162,7 @@ func (o opener) file(dir int, path string) (fs.File, error) {
 		return nil, err
 	}
 	if err = regular(&st); err == nil {
-		err = unix.SetNonblock(fd, false)
+		_, err = unix.FcntlInt(uintptr(fd), unix.F_SETFL, 0) // blocking again
 	}
 	if err != nil {
 		unix.Close(fd)

@@ -75,7 +75,8 @@ func (p *Policy) Walk(root string, visit func(sandbox.Entry) error) error {
 		if folder, err = w.openFolder(dir, at.path); err != nil {
 			return p.readError(root, err)
 		}
-		err = w.walk(folder, at.path, root)
+		// Dropping capabilities anew for each file would cost as much as opening it.
+		err = asShell(func() error { return w.walk(folder, at.path, root) })
 	} else {
 		var file fs.File
 		if file, err = w.openFile(dir, at.path, root); err != nil {
