@@ -2,12 +2,13 @@ package tools
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 )
 
-func newCodeBench(t *testing.T, environ ...string) (*workbench, Code) {
+func newCodeBench(t testing.TB, environ ...string) (*workbench, Code) {
 	w := newWorkbench(t, environ...)
 	if r := w.call(runArgs{Command: "command -v python3"}); r.Output == "" {
 		w.lacks("python3 is not in a system folder")
@@ -82,5 +83,19 @@ func TestScriptIsJudgedAsInlineCode(t *testing.T) {
 		w.must(err)
 		w.holds(plan.Command, "\n"+code+"\n")
 		w.holds(verdictOn(t, plan.Command, plan.Place, plan.LeaveSandbox).Explain(), want)
+	}
+}
+
+func BenchmarkExecuteCode(b *testing.B) {
+	w, tool := newCodeBench(b)
+	w.caller.Use = func(context.Context, string, string) Result { return Result{Output: strings.Repeat("a line\n", 1000)} }
+	for _, calls := range []int{0, 5, 50} {
+		b.Run(fmt.Sprint(calls, " calls"), func(b *testing.B) {
+			b.ReportAllocs()
+			script := fmt.Sprintf("import hermes_tools\nfor _ in range(%d): print(hermes_tools.read_file('f')['output'])\nprint('done')", calls)
+			for b.Loop() {
+				w.holds(w.execute(tool, script).Output, "done")
+			}
+		})
 	}
 }

@@ -37,7 +37,7 @@ func testRedactor() *redact.Redactor {
 
 // A workbench is the tools that run things, on the local backend, in temporary folders.
 type workbench struct {
-	*testing.T
+	testing.TB
 	backend   *local.Backend
 	db        *store.DB
 	home      string
@@ -71,8 +71,8 @@ func (a runArgs) String() string {
 	return string(encoded)
 }
 
-func newWorkbench(t *testing.T, environ ...string) *workbench {
-	w := &workbench{T: t, home: t.TempDir(), reports: make(chan endReport, 32)}
+func newWorkbench(t testing.TB, environ ...string) *workbench {
+	w := &workbench{TB: t, home: t.TempDir(), reports: make(chan endReport, 32)}
 	w.backend = local.New(local.Options{
 		Home: w.home, HermesHome: filepath.Join(w.home, ".hermes"), Environ: environ,
 		Settings: func() local.Settings { return local.Settings{Enabled: true} },

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -177,4 +178,27 @@ func TestPollingNeverShowsASecretInParts(t *testing.T) {
 			t.Fatal(seen)
 		}
 	})
+}
+
+func BenchmarkProcess(b *testing.B) {
+	for _, lines := range []int{10, 100_000, 1_000_000} {
+		w, id := newWorkbench(b), ""
+		for _, c := range []struct {
+			name string
+			call func() Result
+		}{
+			{"run", func() Result {
+				id = w.start(runArgs{Command: fmt.Sprintf("yes 'compiling one more file of the project' | head -n %d", lines)})
+				return w.call(runArgs{Action: "wait", ID: id})
+			}},
+			{"log", func() Result { return w.call(runArgs{Action: "log", ID: id}) }},
+		} {
+			b.Run(fmt.Sprintf("%s/%d lines", c.name, lines), func(b *testing.B) {
+				b.ReportAllocs()
+				for b.Loop() {
+					w.holds(c.call().Output, "compiling")
+				}
+			})
+		}
+	}
 }

@@ -2,6 +2,7 @@ package browser
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -83,16 +84,17 @@ func (c *conn) read(onEvent func(message)) {
 
 // readMessage keeps only the ID of a message over the limit, since pages choose their size.
 func readMessage(in *bufio.Reader) (m message, err error) {
-	var data []byte
+	var whole bytes.Buffer
 	for more := true; more; {
 		part, err := in.ReadSlice(0)
 		if more = errors.Is(err, bufio.ErrBufferFull); err != nil && !more {
 			return m, err
 		}
-		if m.tooLarge = m.tooLarge || len(data)+len(part) > maxMessage; !m.tooLarge {
-			data = append(data, part...)
+		if m.tooLarge = m.tooLarge || whole.Len()+len(part) > maxMessage; !m.tooLarge {
+			whole.Write(part)
 		}
 	}
+	data := whole.Bytes()
 	if m.tooLarge || json.Unmarshal(data[:len(data)-1], &m) != nil { // or nested too deeply
 		m = message{tooLarge: true}
 		_, _ = fmt.Sscanf(string(data[:min(len(data), 32)]), `{"id":%d`, &m.ID) // an event has none

@@ -189,3 +189,16 @@ func BenchmarkNavigate(b *testing.B) {
 		}
 	})
 }
+
+func BenchmarkSnapshot(b *testing.B) {
+	for _, links := range []int{20, 200, 2000} {
+		b.Run(fmt.Sprint(links, " links"), func(b *testing.B) {
+			pages := map[string]string{"/": strings.Repeat(`<p>Some text with <a href=/a>a link</a>.`, links)}
+			u := newUser(b, Options{}, pages, nil).open("http://site.test/")
+			b.ReportAllocs()
+			for b.Loop() {
+				u.do("snapshot").sees("a link")
+			}
+		})
+	}
+}

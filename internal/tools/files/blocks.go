@@ -67,14 +67,23 @@ func (b block) lines(r *redact.Redactor) iter.Seq2[int, string] {
 // A blockReader reads one file after another through the same buffer.
 type blockReader struct{ buffer []byte }
 
+// fill reads into the buffer from an offset, up to a block with its margins. Most files need far less.
+func (r *blockReader) fill(file io.Reader, from int) (int, error) {
+	const whole = blockSize + 2*blockMargin
+	for end := from; ; {
+		n, err := io.ReadFull(file, r.buffer[end:])
+		if end += n; err != nil || end == whole {
+			return end - from, err
+		}
+		r.buffer = append(r.buffer, make([]byte, min(max(8*end, 16<<10), whole)-end)...)
+	}
+}
+
 // read visits a text file's blocks until visit returns false.
 func (r *blockReader) read(ctx context.Context, file io.Reader, visit func(block) bool) error {
-	if r.buffer == nil {
-		r.buffer = make([]byte, blockSize+2*blockMargin)
-	}
 	kept, start, line := 0, 0, 1
 	for first := true; ctx.Err() == nil; first = false {
-		n, err := io.ReadFull(file, r.buffer[kept:])
+		n, err := r.fill(file, kept)
 		ended := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 		if err != nil && !ended {
 			return err

@@ -71,6 +71,10 @@ func matchNames(pattern, names []string) bool {
 }
 
 func matchName(pattern, name string) bool {
+	// A .gitignore has many rules such as *.log, which Match would try at every position.
+	if end := len(pattern) - 1; end >= 0 && strings.IndexByte("*?]", pattern[end]) < 0 && !strings.HasSuffix(name, pattern[end:]) {
+		return false
+	}
 	ok, _ := path.Match(pattern, name) // compileGlob has checked the pattern
 	return ok
 }

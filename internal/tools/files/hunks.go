@@ -1,9 +1,12 @@
 package files
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"slices"
 	"strings"
 	"unicode"
@@ -87,6 +90,7 @@ type hunkFinder struct {
 	*document
 	// levels compare lines exactly, then without trailing whitespace, then without indentation too.
 	levels [3]lineText
+	seed   maphash.Seed
 }
 
 // A lineText is a document's lines in trimmed form, each between two line feeds.
@@ -94,6 +98,14 @@ type lineText struct {
 	trim   func(string) string
 	text   string
 	starts []int // the line feed before each line, and the last one
+	// hashes has hashSize bytes for each line. Every hunk searches it, far quicker than the text.
+	hashes []byte
+}
+
+const hashSize = 4
+
+func (f *hunkFinder) appendHash(hashes []byte, line string) []byte {
+	return binary.LittleEndian.AppendUint32(hashes, uint32(maphash.String(f.seed, line)))
 }
 
 func newHunkFinder(d *document) *hunkFinder {
@@ -101,7 +113,7 @@ func newHunkFinder(d *document) *hunkFinder {
 		{trim: func(s string) string { return s }},
 		{trim: func(s string) string { return strings.TrimRightFunc(s, unicode.IsSpace) }},
 		{trim: strings.TrimSpace},
-	}}
+	}, maphash.MakeSeed()}
 }
 
 // level builds a level on first use.
@@ -109,14 +121,18 @@ func (f *hunkFinder) level(i int) *lineText {
 	t := &f.levels[i]
 	if t.starts == nil {
 		var b strings.Builder
+		b.Grow(len(f.view) + 2)
 		t.starts = make([]int, 0, strings.Count(f.view, "\n")+2)
+		t.hashes = make([]byte, 0, hashSize*cap(t.starts))
 		for line := range strings.Lines(f.view) {
-			t.starts = append(t.starts, b.Len())
+			line = t.trim(strings.TrimSuffix(line, "\n"))
+			t.starts, t.hashes = append(t.starts, b.Len()), f.appendHash(t.hashes, line)
 			b.WriteByte('\n')
-			b.WriteString(t.trim(strings.TrimSuffix(line, "\n")))
+			b.WriteString(line)
 		}
 		t.starts = append(t.starts, b.Len())
-		t.text = b.String() + "\n"
+		b.WriteByte('\n')
+		t.text = b.String()
 	}
 	return t
 }
@@ -130,20 +146,26 @@ func (f *hunkFinder) offset(line int) int { return min(f.level(0).starts[line], 
 // of the strictest level that has any.
 func (f *hunkFinder) findLines(lines []string, from, limit int) (found []int) {
 	for i := 0; i < len(f.levels) && len(found) == 0; i++ {
-		t := f.level(i)
-		var want strings.Builder
-		for _, line := range lines {
-			want.WriteString("\n" + t.trim(line))
+		found = f.findIn(f.level(i), lines, from, limit)
+	}
+	return found
+}
+
+func (f *hunkFinder) findIn(t *lineText, lines []string, from, limit int) (found []int) {
+	var want strings.Builder
+	var hashes []byte
+	for _, line := range lines {
+		want.WriteString("\n" + t.trim(line))
+		hashes = f.appendHash(hashes, t.trim(line))
+	}
+	want.WriteByte('\n')
+	for at := from * hashSize; len(found) < limit; at++ {
+		n := bytes.Index(t.hashes[at:], hashes)
+		if n < 0 {
+			break
 		}
-		want.WriteByte('\n')
-		for at := t.starts[from]; len(found) < limit; at++ {
-			n := strings.Index(t.text[at:], want.String())
-			if n < 0 {
-				break
-			}
-			at += n
-			line, _ := slices.BinarySearch(t.starts, at)
-			found = append(found, line)
+		if at += n; at%hashSize == 0 && strings.HasPrefix(t.text[t.starts[at/hashSize]:], want.String()) {
+			found = append(found, at/hashSize)
 		}
 	}
 	return found
@@ -152,13 +174,12 @@ func (f *hunkFinder) findLines(lines []string, from, limit int) (found []int) {
 // findAnchor prefers a whole line to a part of one.
 func (f *hunkFinder) findAnchor(anchor string, from int) (line int, ok bool) {
 	t := f.level(len(f.levels) - 1)
-	for _, want := range []string{"\n" + anchor + "\n", anchor} {
-		if n := strings.Index(t.text[t.starts[from]:], want); n >= 0 {
-			next, _ := slices.BinarySearch(t.starts, t.starts[from]+n+1)
-			return next - 1, true
-		}
+	if whole := f.findIn(t, []string{anchor}, from, 1); whole != nil {
+		return whole[0], true
 	}
-	return 0, false
+	n := strings.Index(t.text[t.starts[from]:], anchor)
+	next, _ := slices.BinarySearch(t.starts, t.starts[from]+n+1)
+	return next - 1, n >= 0
 }
 
 // locate returns the line at which a hunk starts. Its error follows the words "hunk N".

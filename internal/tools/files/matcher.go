@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"regexp"
@@ -21,11 +22,11 @@ type matcher struct {
 	regexp *regexp.Regexp
 	// clues are texts of which every match holds one. None of them can overlap a mask, so
 	// text that has no clue has none after masking either.
-	clues     [][]byte
-	fold      bool // the clues are in lower case, and stand for any case
-	run       classRun
-	runInMask bool // masking may make a run where there was none
-	scratch   []byte
+	clues         [][]byte
+	fold          bool // the clues have been through blurCase, and stand for any case
+	run           classRun
+	runInMask     bool   // masking may make a run where there was none
+	line, blurred []byte // buffers
 }
 
 func newMatcher(pattern string) (*matcher, error) {
@@ -43,7 +44,7 @@ func newMatcher(pattern string) (*matcher, error) {
 	for _, clue := range m.findClues(tree) {
 		text := []byte(clue)
 		if m.fold {
-			text = lowerASCII(nil, text)
+			text = blurCase(nil, text)
 		}
 		m.clues = append(m.clues, text)
 	}
@@ -110,27 +111,28 @@ func (m *matcher) hasClue(text []byte) bool {
 		return true
 	}
 	if m.fold {
-		m.scratch = lowerASCII(m.scratch, text)
-		text = m.scratch
+		m.blurred = blurCase(m.blurred, text)
+		text = m.blurred
 	}
 	return slices.ContainsFunc(m.clues, func(clue []byte) bool { return bytes.Contains(text, clue) })
 }
 
 // matches takes a masked line.
 func (m *matcher) matches(line string) bool {
-	m.scratch = append(m.scratch[:0], line...)
-	return m.run.in(m.scratch) && m.hasClue(m.scratch) && m.regexp.MatchString(line)
+	m.line = append(m.line[:0], line...)
+	return m.hasClue(m.line) && m.run.in(m.line) && m.regexp.MatchString(line)
 }
 
-// lowerASCII writes text in lower case over buffer, which may be text itself.
-func lowerASCII(buffer, text []byte) []byte {
+// blurCase writes text over buffer with the bit of ASCII's lower case set in every byte.
+// That also confuses some other bytes, which costs no more than a needless look.
+func blurCase(buffer, text []byte) []byte {
 	buffer = slices.Grow(buffer[:0], len(text))[:len(text)]
-	for i, c := range text {
-		var bit byte
-		if c-'A' <= 'Z'-'A' {
-			bit = 'a' - 'A'
-		}
-		buffer[i] = c | bit
+	i := 0
+	for ; i+8 <= len(text); i += 8 {
+		binary.LittleEndian.PutUint64(buffer[i:], binary.LittleEndian.Uint64(text[i:])|0x2020202020202020)
+	}
+	for ; i < len(text); i++ {
+		buffer[i] = text[i] | 0x20
 	}
 	return buffer
 }

@@ -139,10 +139,13 @@ func (c fileCall) load(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > maxEditSize {
-		return "", fmt.Errorf("'%s' is too large: %w", path, errTooLarge)
-	}
 	var raw strings.Builder
+	if info, err := file.Stat(); err == nil {
+		if info.Size() > maxEditSize {
+			return "", fmt.Errorf("'%s' is too large: %w", path, errTooLarge)
+		}
+		raw.Grow(max(0, int(info.Size())))
+	}
 	if _, err := io.Copy(&raw, io.LimitReader(file, maxEditSize+1)); err != nil {
 		return "", fmt.Errorf("cannot read '%s': %w", path, err)
 	}

@@ -124,6 +124,17 @@ func TestCluesNeverRuleOutAMatch(t *testing.T) {
 	})
 }
 
+func BenchmarkIgnoreRules(b *testing.B) {
+	var text strings.Builder
+	for i := range 50 {
+		fmt.Fprintf(&text, "*.log%d\n/dist%[1]d\n**/cache%[1]d/*.tmp\n", i)
+	}
+	rules, names := parseIgnore(text.String()), []string{"internal", "tools", "process_manage.go"}
+	for b.Loop() {
+		ignored(rules, names, false)
+	}
+}
+
 // BenchmarkSearchFiles searches 50,000 files of 4 KB, and so does ripgrep if it is installed.
 func BenchmarkSearchFiles(b *testing.B) {
 	d := newDesk(b)

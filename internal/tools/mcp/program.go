@@ -183,9 +183,10 @@ func filterMessages(stdout *os.File, to *io.PipeWriter) {
 
 // isMessage is false also for a log line in JSON that quotes a message. Older servers may send a batch.
 func isMessage(line []byte) bool {
-	var batch []json.RawMessage
-	if json.Unmarshal(line, &batch) != nil {
-		batch = []json.RawMessage{line}
+	batch := []json.RawMessage{line}
+	if bytes.HasPrefix(line, []byte("[")) {
+		batch = nil
+		_ = json.Unmarshal(line, &batch) // which leaves it empty for a line such as [INFO]
 	}
 	return len(batch) > 0 && json.Valid(line) && !slices.ContainsFunc(batch, func(message json.RawMessage) bool {
 		_, err := jsonrpc.DecodeMessage(message)

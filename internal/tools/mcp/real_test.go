@@ -5,6 +5,7 @@ package mcp
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io"
 	"log"
 	"net"
@@ -20,7 +21,7 @@ import (
 	"github.com/hermesgw/hermes/internal/assert"
 )
 
-func need(t *testing.T, program string) string {
+func need(t testing.TB, program string) string {
 	path, err := exec.LookPath(program)
 	if err != nil {
 		if os.Getenv("CI") == "true" {
@@ -28,7 +29,9 @@ func need(t *testing.T, program string) string {
 		}
 		t.Skipf("%s is not on PATH; install npm's @modelcontextprotocol/%s", program, strings.TrimPrefix(program, "mcp-"))
 	}
-	t.Parallel()
+	if t, ok := t.(*testing.T); ok {
+		t.Parallel()
+	}
 	return path
 }
 
@@ -103,4 +106,20 @@ func TestFilesystem(t *testing.T) {
 	contains(t, f.call("write_file", `{"path":"`+dir+`/a","content":"written"}`), "ok: ")
 	contains(t, f.call("read_text_file", `{"path":"`+dir+`/a"}`), "\nwritten\n")
 	contains(t, f.call("list_directory", `{"path":"`+other+`"}`), "reported an error", "denied")
+}
+
+func BenchmarkFilesystem(b *testing.B) {
+	dir := b.TempDir()
+	f := with(b, Server{Name: "fs", Command: need(b, "mcp-server-filesystem"), Args: []string{dir}})
+	for _, lines := range []int{10, 2500, 25_000} {
+		text := strings.Repeat("one more line of an ordinary text file.\n", lines)
+		assert.NoError(b, os.WriteFile(dir+"/a", []byte(text), 0o600))
+		b.Run(fmt.Sprint(len(text), " bytes"), func(b *testing.B) {
+			plan := f.plan("read_text_file", `{"path":"`+dir+`/a"}`)
+			b.ReportAllocs()
+			for b.Loop() {
+				equal(b, plan.Run(b.Context(), false).Error, "")
+			}
+		})
+	}
 }

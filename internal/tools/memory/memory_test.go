@@ -217,3 +217,17 @@ func BenchmarkBrief(b *testing.B) {
 	}
 	b.Run("full", run)
 }
+
+func BenchmarkReplace(b *testing.B) {
+	for _, entries := range []int{10, 100} {
+		m := open(b.TempDir())
+		for i := range entries {
+			must(b, m, alice, add(fmt.Sprint("likes tea ", i)))
+		}
+		b.Run(fmt.Sprint(entries), func(b *testing.B) {
+			for b.Loop() {
+				must(b, m, alice, edit{Action: "replace", OldText: "likes tea 0", Content: "likes tea 0"})
+			}
+		})
+	}
+}

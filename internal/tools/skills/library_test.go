@@ -54,7 +54,7 @@ func newLibrary(t testing.TB, files tree) *Library {
 }
 
 // use gives a call's output or error.
-func use(t *testing.T, l *Library, name, arguments string) string {
+func use(t testing.TB, l *Library, name, arguments string) string {
 	t.Helper()
 	all := l.Tools(t.Context(), alice)
 	plan, err := all[slices.IndexFunc(all, func(tool tools.Tool) bool { return tool.Describe().Name == name })].Plan(alice, arguments)
@@ -65,7 +65,7 @@ func use(t *testing.T, l *Library, name, arguments string) string {
 	return result.Output + result.Error
 }
 
-func holds(t *testing.T, got string, wants ...string) {
+func holds(t testing.TB, got string, wants ...string) {
 	t.Helper()
 	for _, want := range wants {
 		if !strings.Contains(got, want) {
@@ -247,6 +247,31 @@ func BenchmarkBrief(b *testing.B) {
 		b.Run(fmt.Sprint(n, "/rechecked"), func(b *testing.B) {
 			for b.Loop() {
 				l.catalog(0)
+			}
+		})
+	}
+}
+
+func BenchmarkView(b *testing.B) {
+	for _, n := range []int{20, 200, 2000} {
+		files := many(n)
+		files["a/SKILL.md"] = skillText("a", "") + strings.Repeat("One more step.\n", 10*n)
+		l := newLibrary(b, files)
+		l.List()
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			for b.Loop() {
+				holds(b, use(b, l, "skill_view", `{"name":"a"}`), "Steps of a.")
+			}
+		})
+	}
+}
+
+func BenchmarkScanUnclosedBlock(b *testing.B) {
+	for _, lines := range []int{1000, 10_000} {
+		text := []byte("```sh\n" + strings.Repeat("tool <file> is what one runs\n", lines) + "(")
+		b.Run(fmt.Sprint(lines), func(b *testing.B) {
+			for b.Loop() {
+				scanFile(Skill{}, "a.md", text)
 			}
 		})
 	}

@@ -225,3 +225,17 @@ func BenchmarkMarkdown(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkExtract(b *testing.B) {
+	const part = `<div class="a b"><h2 id="x">Part</h2><p>Some <em>ordinary</em> text with <a href="/a">a link</a> in it.</p><ul><li>One<li>Two</ul></div>`
+	for _, parts := range []int{20, 200, 2000, 20_000} {
+		page := strings.Repeat(part, parts)
+		o, _ := options(b, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, page) })
+		b.Run(fmt.Sprint(len(page)/1000, " KB"), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				expect(b, use(b, o, authz.Owner, "web_extract", `{"urls":["http://site.test/"]}`).Output, "ordinary")
+			}
+		})
+	}
+}
