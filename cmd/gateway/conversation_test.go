@@ -106,6 +106,31 @@ func TestWhenSummarisingFailsTheConversationIsCutAndGoesOn(t *testing.T) {
 	b.expectWholeCalls()
 }
 
+func TestAModelThatCannotSeeAnswersAPictureThatFillsItsWindow(t *testing.T) {
+	type script = func(llmtest.Request) llmtest.Response
+	blind := func(otherwise script) script {
+		return func(r llmtest.Request) llmtest.Response {
+			if strings.Contains(r.Body, "data:image/png") {
+				return llmtest.Response{Status: 400, Body: `{"error":{"message":"This model does not support image input"}}`}
+			}
+			return otherwise(r)
+		}
+	}
+	b := startBot(t, "")
+	// A server may object to either first.
+	for user, model := range map[int64]script{alice: blind(narrow(3000, summarising)), bob: narrow(3000, blind(summarising))} {
+		b.Model.Script(model)
+		for range 4 {
+			b.ask(user, strings.Repeat("word ", 60), "ack")
+		}
+		picture := telegramtest.File{Name: "a.png", MIME: "image/png", Data: []byte("\x89PNG\r\n\x1a\n")}
+		b.after(func() { b.telegram.SendFile(user, picture, "look "+strings.Repeat("here ", 160)) }, user, "summarised")
+		b.settle()
+		b.expect(user, "ack look", 1)
+		b.expect(user, "This model cannot see pictures", 1)
+	}
+}
+
 func TestAnOutageAtTheThresholdLosesNoHistory(t *testing.T) {
 	b := startBot(t, "model:\n  context_length: 4000\n")
 	for i := range 4 {

@@ -33,20 +33,14 @@ func (r *run) complete(ctx context.Context, model Model, c tools.Caller) (llm.Re
 	var stop func()
 	request.OnText, stop = r.Person.Stream()
 	defer stop()
-	reply, err := model.Complete(ctx, request)
-	if errors.Is(err, llm.ErrNoVision) {
-		if len(r.messages[len(r.messages)-1].Images) > 0 {
-			r.note(markup.Plain("⚠️ This model cannot see pictures."))
-		}
-		request.Messages = withoutPictures(request.Messages)
-		reply, err = model.Complete(ctx, request)
-	}
+	ask := r.blindIfNeedBe(model)
+	reply, err := ask(ctx, request)
 	if errors.Is(err, llm.ErrOverflow) && !crowded && r.compactIfAllowed(ctx, model) {
 		request.Messages = r.withPictures(r.messages, c)
-		reply, err = model.Complete(ctx, request)
+		reply, err = ask(ctx, request)
 	}
 	for errors.Is(err, llm.ErrOverflow) && shorten(&request) {
-		reply, err = model.Complete(ctx, request)
+		reply, err = ask(ctx, request)
 	}
 	if err != nil {
 		return reply, err

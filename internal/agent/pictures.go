@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"context"
+	"errors"
 	"io"
 	"net/http"
 	"slices"
@@ -8,6 +10,7 @@ import (
 	"github.com/hermesgw/hermes/authz"
 	"github.com/hermesgw/hermes/internal/llm"
 	"github.com/hermesgw/hermes/internal/tools"
+	"github.com/hermesgw/hermes/platforms/markup"
 )
 
 // withPictures gives the messages with their latest pictures loaded. One that is gone, too
@@ -53,4 +56,23 @@ func withoutPictures(messages []llm.Message) []llm.Message {
 		}
 	}
 	return messages
+}
+
+// blindIfNeedBe gives the model's Complete, which leaves the pictures out once the model has refused them.
+func (r *run) blindIfNeedBe(model Model) func(context.Context, llm.Request) (llm.Reply, error) {
+	blind := false
+	return func(ctx context.Context, request llm.Request) (llm.Reply, error) {
+		if !blind {
+			reply, err := model.Complete(ctx, request)
+			if !errors.Is(err, llm.ErrNoVision) {
+				return reply, err
+			}
+			blind = true
+			if len(r.messages[len(r.messages)-1].Images) > 0 {
+				r.note(markup.Plain("⚠️ This model cannot see pictures."))
+			}
+		}
+		request.Messages = withoutPictures(request.Messages)
+		return model.Complete(ctx, request)
+	}
 }
