@@ -58,6 +58,17 @@ func TestAFileThatIsTooLargeIsToldOf(t *testing.T) {
 	}
 }
 
+func TestAFileNamedOftenCountsOnceAgainstTheLimit(t *testing.T) {
+	b := startBot(t, "")
+	b.ask(alice, "run: echo 1 > one; echo 2 > two; echo made", "result:\nmade")
+	b.Model.Script(func(llmtest.Request) llmtest.Response {
+		return llmtest.Response{Text: "Both:\n" + strings.Repeat("MEDIA:one\n", 20) + "MEDIA:two"}
+	})
+	if text := b.ask(alice, "send them", "Both:").Text; text != "Both:" {
+		t.Errorf("the answer is %q", text)
+	}
+}
+
 func TestWhatsAppHasOneHistoryForAPersonAndNoWordForOthers(t *testing.T) {
 	t.Parallel()
 	const listed, friend, lookalike = 1, 2, 3

@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/hermesgw/hermes/authz"
@@ -39,12 +38,14 @@ func (r *run) present(message *llm.Message, c tools.Caller) (a answer) {
 	}
 	var paths []string
 	a.markdown, paths = platforms.CutMedia(message.Text)
-	for i, path := range paths {
-		if slices.Contains(paths[:i], path) {
+	tried := map[string]bool{}
+	for _, path := range paths {
+		if tried[path] {
 			continue
 		}
+		tried[path] = true
 		err := fmt.Errorf("one message can send %d files at most", maxFilesOut)
-		if i < maxFilesOut {
+		if len(tried) <= maxFilesOut {
 			err = r.attach(c, path)
 		}
 		if err != nil {
@@ -52,7 +53,7 @@ func (r *run) present(message *llm.Message, c tools.Caller) (a answer) {
 			a.remarks += "\n⚠️ " + notice
 			message.Text += "\n[Gateway: " + notice + "]"
 		}
-		if i >= maxFilesOut {
+		if len(tried) > maxFilesOut {
 			break
 		}
 	}
