@@ -54,12 +54,12 @@ func TestASpareTakesOnlyTheNextCommandsReach(t *testing.T) {
 }
 
 // settledSpare waits for a spare that was started on a disk at rest.
-func (w *world) settledSpare(s sandbox.Session) *launch {
+func (w *world) settledSpare(s sandbox.Session) {
 	w.mustRun(s, "true")
 	w.spare.dismiss(w.awaitSpare())
 	time.Sleep(stamp.Tick)
 	w.mustRun(s, "true")
-	return w.awaitSpare()
+	w.awaitSpare()
 }
 
 func TestRulesLaidAheadFollowTheDiskAndTheSettings(t *testing.T) {
