@@ -33,7 +33,8 @@ func (p *Policy) IsSecretLink(st *unix.Stat_t) bool {
 func (p *Policy) findSecretInodes() map[inode]bool {
 	found := map[inode]bool{}
 	// These hold only a folder for each conversation, and so grow without end.
-	workspaces, scratches := RealPath(parent(p.config.Workspace)), RealPath(parent(p.config.Scratch))
+	own := RealPath(p.config.HermesHome)
+	workspaces, scratches := child(own, "workspaces"), child(own, "scratch")
 	var add func(path string, depth int)
 	add = func(path string, depth int) {
 		var st unix.Stat_t
