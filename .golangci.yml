@@ -55,6 +55,8 @@ linters:
               desc: only cmd/gateway picks implementations
             - pkg: github.com/hermesgw/hermes/internal/llm/openai
               desc: only cmd/gateway picks implementations
+            - pkg: github.com/hermesgw/hermes/internal/llm/responses
+              desc: only cmd/gateway picks implementations
             - pkg: github.com/hermesgw/hermes/internal/llm/anthropic
               desc: only cmd/gateway picks implementations
             - pkg: github.com/hermesgw/hermes/internal/sandbox/local

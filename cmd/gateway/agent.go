@@ -13,6 +13,7 @@ import (
 	"github.com/hermesgw/hermes/internal/llm"
 	"github.com/hermesgw/hermes/internal/llm/anthropic"
 	"github.com/hermesgw/hermes/internal/llm/openai"
+	"github.com/hermesgw/hermes/internal/llm/responses"
 	"github.com/hermesgw/hermes/internal/task"
 	"github.com/hermesgw/hermes/internal/tools"
 )
@@ -78,8 +79,11 @@ func (d *daemon) models(s *config.Settings, client *http.Client) func(choice str
 
 func connectModel(m config.Model, client *http.Client) llm.Provider {
 	connect := openai.New
-	if m.API == "anthropic" {
+	switch m.API {
+	case "anthropic":
 		connect = anthropic.New
+	case "responses":
+		connect = responses.New
 	}
 	return connect(llm.Endpoint{BaseURL: m.BaseURL, APIKey: m.APIKey, Model: m.Name, Headers: m.Headers, Client: client})
 }

@@ -54,3 +54,10 @@ func TestARunningGatewayTakesUpTheModel(t *testing.T) {
 	b.Run("model", "newer")
 	b.Wait("the newer model", func() bool { return strings.Contains(b.ask(owner, "/model", "").Text, "newer") })
 }
+
+func TestAModelBehindTheResponsesAPIUsesTools(t *testing.T) {
+	b := startBot(t, "model: {api_mode: codex_responses}\n")
+	b.use(owner, "terminal", `{"command": "echo $((6*7))"}`, "42")
+	requests := b.Model.Requests()
+	contains(t, requests[len(requests)-1].Body, `"function_call_output"`, `"store":false`)
+}

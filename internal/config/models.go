@@ -10,9 +10,9 @@ import (
 
 // Model is one model at one address.
 type Model struct {
-	API string // "openai" or "anthropic"
+	API string // "openai", "responses" or "anthropic"
 	// BaseURL has no trailing slash. The path that follows it is
-	// /chat/completions for "openai" and /v1/messages for "anthropic".
+	// /chat/completions for "openai", /responses for "responses" and /v1/messages for "anthropic".
 	BaseURL, APIKey, Name string
 	Headers               map[string]string
 	ContextLength         int // 0 if unknown
@@ -242,10 +242,12 @@ func (m *Model) setAPI(spec *modelSpec, p *provider) error {
 			m.API = "anthropic"
 		}
 	case "chat_completions":
+	case "codex_responses":
+		m.API = "responses"
 	case "anthropic_messages":
 		m.API = "anthropic"
 	default:
-		return errors.New("this api_mode is not supported; use chat_completions or anthropic_messages")
+		return errors.New("this api_mode is not supported; use chat_completions, codex_responses or anthropic_messages")
 	}
 	if m.API == "anthropic" {
 		m.BaseURL = strings.TrimSuffix(strings.TrimSuffix(m.BaseURL, "/messages"), "/v1")

@@ -45,7 +45,8 @@ fallback_providers: [{provider: anthropic}, {provider: openrouter, model: f}, g]
 		{setup{env: "OPENAI_BASE_URL=" + local}, "set HERMES_MODEL"},
 		{setup{env: "XAI_API_KEY=k"}, "set HERMES_MODEL"},
 		{setup{env: "OPENAI_API_KEY=oa", yaml: "model: {provider: nous}"}, "not one that the gateway knows"},
-		{setup{env: "OPENAI_API_KEY=oa", yaml: "model: {api_mode: codex_responses}"}, "not supported"},
+		{setup{env: "OPENAI_API_KEY=oa", yaml: "model: {api_mode: bedrock_converse}"}, "not supported"},
+		{setup{env: "OPENAI_API_KEY=oa", yaml: "model: {default: m, api_mode: codex_responses}"}, "responses https://api.openai.com/v1 oa m"},
 	} {
 		t.Run(c.yaml+c.env, func(t *testing.T) {
 			s := c.load(t)

@@ -21,6 +21,7 @@ import (
 	"github.com/hermesgw/hermes/internal/llm/anthropic"
 	"github.com/hermesgw/hermes/internal/llm/llmtest"
 	"github.com/hermesgw/hermes/internal/llm/openai"
+	"github.com/hermesgw/hermes/internal/llm/responses"
 )
 
 func TestMain(m *testing.M) {
@@ -32,7 +33,7 @@ const key = "made-up-key-for-tests"
 
 type constructor func(llm.Endpoint) llm.Provider
 
-var dialects = map[string]constructor{"openai": openai.New, "anthropic": anthropic.New}
+var dialects = map[string]constructor{"openai": openai.New, "anthropic": anthropic.New, "responses": responses.New}
 
 func eachDialect(t *testing.T, test func(*testing.T, constructor)) {
 	for name, newProvider := range dialects {

@@ -90,6 +90,8 @@ func BenchmarkComplete(b *testing.B) {
 		"anthropic": llmtest.Stream(`{"type":"content_block_start","content_block":{"type":"text"}}`) +
 			strings.Repeat(llmtest.Stream(`{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":" word"}}`), 100) +
 			llmtest.Stream(`{"type":"message_stop"}`),
+		"responses": strings.Repeat(llmtest.Stream(`{"type":"response.output_text.delta","item_id":"msg_0123456789","output_index":0,"content_index":0,"delta":" word","logprobs":[]}`), 100) +
+			llmtest.Stream(`{"type":"response.completed","response":{"status":"completed"}}`),
 	} {
 		b.Run(name, func(b *testing.B) {
 			p := dialects[name](llm.Endpoint{Model: "m", Client: &http.Client{Transport: canned(body)}})

@@ -18,7 +18,7 @@ type block struct {
 	Input                json.RawMessage
 	CallID               string `json:"tool_use_id"`
 	Content              blocks
-	ImageURL             struct{ URL string } `json:"image_url"`
+	ImageURL             json.RawMessage `json:"image_url"`
 	Source               struct {
 		MIME string `json:"media_type"`
 		Data []byte
@@ -48,8 +48,14 @@ func (bs *blocks) images() []llm.Image {
 		switch b.Type {
 		case "image":
 			images = append(images, llm.Image{MIME: b.Source.MIME, Data: b.Source.Data})
-		case "image_url":
-			mime, encoded, _ := strings.Cut(strings.TrimPrefix(b.ImageURL.URL, "data:"), ";base64,")
+		case "image_url", "input_image":
+			var image struct{ URL string }
+			if b.Type == "image_url" {
+				_ = json.Unmarshal(b.ImageURL, &image)
+			} else {
+				_ = json.Unmarshal(b.ImageURL, &image.URL)
+			}
+			mime, encoded, _ := strings.Cut(strings.TrimPrefix(image.URL, "data:"), ";base64,")
 			data, err := base64.StdEncoding.DecodeString(encoded)
 			if err != nil {
 				data = nil

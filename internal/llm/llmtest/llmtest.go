@@ -1,5 +1,5 @@
-// Package llmtest is a fake model server for tests. It speaks the OpenAI and Anthropic
-// APIs, and rejects the requests that real servers reject.
+// Package llmtest is a fake model server for tests. It speaks the Chat Completions, Responses
+// and Anthropic APIs, and rejects the requests that real servers reject.
 package llmtest
 
 import (
@@ -18,7 +18,7 @@ import (
 	"github.com/hermesgw/hermes/internal/llm"
 )
 
-// A Request is what a client asked, in either API.
+// A Request is what a client asked, in any API.
 type Request struct {
 	Model    string
 	System   string
@@ -67,7 +67,7 @@ const (
 
 // A Server answers requests with a script.
 type Server struct {
-	URL string // the base URL for either API; it ends in /v1
+	URL string // the base URL for any API; it ends in /v1
 	// Drop cuts every connection.
 	Drop func()
 
@@ -89,6 +89,7 @@ func New(t testing.TB, script func(Request) Response) *Server {
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/chat/completions", s.handler(ctx, dialect{parseOpenAI, openAIEvents, openAIStep, 0}))
 	mux.Handle("POST /v1/messages", s.handler(ctx, dialect{parseAnthropic, anthropicEvents, anthropicStep, 2}))
+	mux.Handle("POST /v1/responses", s.handler(ctx, dialect{parseResponses, responsesEvents, responsesStep, 1}))
 	mux.HandleFunc("POST /v1/audio/transcriptions", s.transcribe)
 	server := httptest.NewServer(mux)
 	s.Drop = server.CloseClientConnections

@@ -4,7 +4,6 @@ package openai
 
 import (
 	"cmp"
-	"net/http"
 	"net/url"
 	"strings"
 
@@ -30,11 +29,7 @@ func baseURL(e llm.Endpoint) string {
 }
 
 func route(e llm.Endpoint, path string) wire.Route {
-	header := http.Header{}
-	if key := strings.TrimSpace(e.APIKey); key != "" {
-		header.Set("Authorization", "Bearer "+key)
-	}
-	return wire.Route{Header: header, Path: func(base string) string {
+	return wire.Route{Header: wire.Bearer(e.APIKey), Path: func(base string) string {
 		return strings.TrimSuffix(strings.TrimSuffix(base, chatPath), path) + path
 	}}
 }

@@ -1,7 +1,6 @@
 package openai
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"slices"
 
@@ -9,11 +8,8 @@ import (
 	"github.com/hermesgw/hermes/internal/llm/internal/wire"
 )
 
-const (
-	maxCacheKey = 64
-	// unsigned is what Gemini accepts in place of a signature on calls that it did not write.
-	unsigned = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
-)
+// unsigned is what Gemini accepts in place of a signature on calls that it did not write.
+const unsigned = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
 
 type request struct {
 	Model    string        `json:"model"`
@@ -77,7 +73,7 @@ type function struct {
 
 func (d *dialect) Encode(req llm.Request, without wire.Without) ([]byte, error) {
 	r := request{Model: d.model, Stream: true, Messages: make([]message, 0, len(req.Messages)+1)}
-	r.Options.Usage = !without.Usage
+	r.Options.Usage = !without.Extras
 	if without.Reasoning {
 		r.Effort = "none"
 	}
@@ -91,7 +87,7 @@ func (d *dialect) Encode(req llm.Request, without wire.Without) ([]byte, error) 
 		r.Tools = append(r.Tools, tool{"function", function{Name: t.Name, Description: t.Description, Parameters: wire.Schema(t)}})
 	}
 	if d.cacheKey {
-		r.CacheKey = req.CacheKey[:min(len(req.CacheKey), maxCacheKey)]
+		r.CacheKey = wire.CacheKey(req)
 	}
 	if d.cacheControl {
 		markForCache(&r.Messages[0]) // covers the tools too
@@ -129,8 +125,7 @@ func (d *dialect) message(m llm.Message) message {
 func withImages(m llm.Message) []part {
 	parts := make([]part, 0, len(m.Images)+1)
 	for _, image := range m.Images {
-		url := "data:" + image.MIME + ";base64," + base64.StdEncoding.EncodeToString(image.Data)
-		parts = append(parts, part{Type: "image_url", Image: &imageURL{url}})
+		parts = append(parts, part{Type: "image_url", Image: &imageURL{wire.DataURL(image)}})
 	}
 	return append(parts, part{Type: "text", Text: m.Text})
 }

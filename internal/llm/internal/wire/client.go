@@ -23,7 +23,7 @@ type Dialect interface {
 // Without is what a request goes without, because its server has refused it.
 type Without struct {
 	Reasoning bool // in a request with tools
-	Usage     bool // the field that asks for it
+	Extras    bool // the fields that a reply can do without, such as the one that asks for usage
 }
 
 // Options fit a client to an API.
@@ -40,7 +40,7 @@ type Options struct {
 type client struct {
 	Options
 	*server
-	toolsBarReasoning, refusesUsage atomic.Bool
+	toolsBarReasoning, refusesExtras atomic.Bool
 }
 
 // New returns a provider that makes one try per call. If the endpoint is unusable, every
@@ -62,10 +62,10 @@ func (u unusable) Complete(context.Context, llm.Request) (llm.Reply, error) {
 func (c *client) Complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
 	req.Messages = tidy(req, c.Strict)
 	replayed := mapOpaque(req.Messages, c.unwrap)
-	without := Without{Reasoning: len(req.Tools) > 0 && c.toolsBarReasoning.Load(), Usage: c.refusesUsage.Load()}
+	without := Without{Reasoning: len(req.Tools) > 0 && c.toolsBarReasoning.Load(), Extras: c.refusesExtras.Load()}
 	reply, f := c.call(ctx, without, req)
-	if f != nil && f.blamesUsage && c.Concedes && !without.Usage {
-		without.Usage = true
+	if f != nil && f.blamesExtras && c.Concedes && !without.Extras {
+		without.Extras = true
 		reply, f = c.call(ctx, without, req)
 	}
 	if f != nil && f.toolsBarReasoning && c.Concedes && !without.Reasoning {
@@ -84,8 +84,8 @@ func (c *client) Complete(ctx context.Context, req llm.Request) (llm.Reply, erro
 		}
 		return llm.Reply{}, c.explain(ctx, f)
 	}
-	if without.Usage { // only now is it known to have been the cause
-		c.refusesUsage.Store(true)
+	if without.Extras { // only now is it known to have been the cause
+		c.refusesExtras.Store(true)
 	}
 	written := []llm.Message{reply.Message}
 	mapOpaque(written, c.wrap)

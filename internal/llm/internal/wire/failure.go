@@ -37,7 +37,7 @@ type Failure struct {
 	staleReasoning    bool // reasoning that we replayed
 	toolsBarReasoning bool // tools, while its reasoning is on
 	blamesImages      bool
-	blamesUsage       bool // the field that asks for it
+	blamesExtras      bool // see Without
 }
 
 func (f *Failure) explain(origin string, r *redact.Redactor) *llm.Error {

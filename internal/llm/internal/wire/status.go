@@ -17,7 +17,7 @@ func ServerFailure(body []byte) *Failure {
 	message, status := parseError(body)
 	if status == 0 {
 		status = http.StatusInternalServerError
-		if bytes.Contains(body, []byte("invalid_request_error")) {
+		if bytes.Contains(body, []byte("invalid_request_error")) || bytes.Contains(body, []byte(`"invalid_`)) {
 			status = http.StatusBadRequest
 		}
 	}
@@ -80,11 +80,11 @@ func classify(status int, quote string, body []byte) *Failure {
 		f.blamesImages = says("image input", "mmproj", "multimodal", "multi-modal") // llama.cpp and Ollama say it with a 500
 	default:
 		f.what, f.next = "rejected the request", "check the model settings, or start a new conversation"
-		f.staleReasoning = says("signature", "thinking", "reasoning")
+		f.staleReasoning = says("signature", "thinking", "reasoning", "encrypted")
 		f.blamesImages = says("image", "vision", "multimodal", "multi-modal", "must be a string", "expected a string", "valid string")
-		f.blamesUsage = says("extra inputs", "extra_forbidden", "unknown field", "unknown param", "unrecognized", "additional propert")
+		f.blamesExtras = says("extra inputs", "extra_forbidden", "unknown field", "unknown param", "unrecognized", "additional propert")
 	}
-	f.blamesUsage = f.blamesUsage || says("stream_options", "include_usage")
+	f.blamesExtras = f.blamesExtras || says("stream_options", "include_usage", "encrypted content is not supported")
 	return f
 }
 
