@@ -148,11 +148,7 @@ func (db *DB) attach(readOnly bool) (err error) {
 
 func (db *DB) checkFormat() error {
 	var version int
-	var unused bool
-	err := db.View(func(tx *Tx) {
-		version, _ = meta.Get(tx, "format")
-		unused = tx.bolt.ID() <= 1 // an earlier version was killed as it made the file
-	})
+	err := db.View(func(tx *Tx) { version, _ = meta.Get(tx, "format") })
 	switch {
 	case errors.Is(err, ErrDamaged):
 		return err
@@ -160,8 +156,6 @@ func (db *DB) checkFormat() error {
 		return damaged(db.path, err)
 	case version > Format:
 		return fmt.Errorf("%s has format %d, and this hermes reads format %d: install a newer hermes", db.path, version, Format)
-	case unused:
-		return db.Update(func(tx *Tx) { meta.Put(tx, "format", Format) })
 	case version < 1:
 		return damaged(db.path, errors.New("it names no format"))
 	}
