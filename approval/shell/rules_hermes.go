@@ -45,7 +45,7 @@ func hermes(c *call) {
 		c.flag(hermesAdmin, "--yolo")
 	}
 	// A subcommand's flag may stand before it, with a value that is then taken for the subcommand.
-	if len(c.operands) > 1 && slices.ContainsFunc(c.options.flags, func(o option) bool { return !among(o.name, hermesValued+" -q --query -z --oneshot -h --help --yolo") }) {
+	if len(c.operands) > 1 && slices.ContainsFunc(c.flags, func(o option) bool { return !among(o.name, hermesValued+" -q --query -z --oneshot -h --help --yolo") }) {
 		c.flag(hermesAdmin, "a flag stands before the subcommand")
 	}
 }
