@@ -34,7 +34,7 @@ func (g *Gateway) enqueue(tx *store.Tx, in incoming, item queue.Item) {
 		g.stopItems(tx, s.item)
 	}
 	noteUse(tx, conversation)
-	item.Chat, item.From, item.Attachments = in.Chat, in.From, in.Attachments
+	item.Chat, item.From, item.MessageID, item.Attachments = in.Chat, in.From, in.ID, in.Attachments
 	g.push(tx, item)
 	if r, waiting := waitingRequest(tx, conversation); waiting {
 		g.reply(tx, in, fmt.Sprintf("That is not an answer to request #%d, which is still waiting. Send /approve %[1]d or /deny %[1]d, or /stop to cancel it. "+
@@ -84,6 +84,9 @@ func (g *Gateway) runDirectly(tx *store.Tx, in incoming, command string) {
 		g.reply(tx, in, "Give a command, as in: /run ls -l")
 	case in.masked:
 		g.reply(tx, in, "That command holds one of the gateway's secrets, so I have neither stored nor run it. Pass the value through terminal.env_passthrough instead.")
+	case retypedSign(command) != 0:
+		g.reply(tx, in, fmt.Sprintf("I have not run that: it holds %c, which keyboards put in place of a straight quote or --, and which the shell takes for a letter. "+
+			"Type it again with smart punctuation off. If you do mean that sign, put it between straight quotes.", retypedSign(command)))
 	default:
 		g.enqueue(tx, in, queue.Item{Kind: queue.Run, Text: command})
 	}

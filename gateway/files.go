@@ -8,7 +8,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/hermesgw/hermes/gateway/queue"
 	"github.com/hermesgw/hermes/internal/store"
 	"github.com/hermesgw/hermes/platforms"
 )
@@ -75,5 +74,5 @@ func (t *Turn) Spool(name string, content io.Reader) (*platforms.File, error) {
 
 // SendFile queues a file for the sender.
 func (t *Turn) SendFile(tx *store.Tx, file *platforms.File) {
-	t.gateway.outbox.Post(tx, queue.Letter{Chat: t.Chat, Outgoing: platforms.Outgoing{File: file}})
+	t.gateway.outbox.Post(tx, t.letter(platforms.Outgoing{File: file}))
 }

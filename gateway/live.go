@@ -17,6 +17,7 @@ type live struct {
 	outbox   *queue.Outbox
 	chat     platforms.Chat
 	kind     platforms.Live
+	replyTo  string
 	interval time.Duration
 	// posted is told the message's id once it exists.
 	posted func(id string)
@@ -56,7 +57,7 @@ func (l *live) update() {
 
 	ctx, cancel := context.WithTimeout(context.Background(), errandTimeout)
 	defer cancel()
-	id, err := l.outbox.Show(ctx, l.chat, l.id, text(), l.kind)
+	id, err := l.outbox.Show(ctx, l.chat, l.id, platforms.Outgoing{Text: text(), ReplyTo: l.replyTo, Live: l.kind})
 	if err == nil && l.id == "" {
 		l.id = id
 		if l.posted != nil {

@@ -28,6 +28,8 @@ type Manners struct {
 	ToolProgress      ToolProgress
 	EditInterval      time.Duration
 	Cursor            string
+	Replies           Replies
+	Reactions         bool
 	// EagerProgress shows quick tool calls too.
 	EagerProgress bool
 }
@@ -39,6 +41,17 @@ type Bots string
 const (
 	BotsThatMention Bots = "mentions"
 	AllBots         Bots = "all"
+)
+
+// Replies says which pieces of an answer are shown as a reply to the message that asked.
+// Any other value than these is the first, in groups only.
+type Replies string
+
+// The settings of replies.
+const (
+	NoReplies  Replies = "off"
+	ReplyFirst Replies = "first"
+	ReplyAll   Replies = "all"
 )
 
 // ToolProgress says which tool calls are shown. Any other value than these is all, briefly.

@@ -22,8 +22,17 @@ func (g *Gateway) reply(tx *store.Tx, in incoming, text string) {
 	}
 	// Commands come faster than a chat takes replies, and must not bury other people's answers.
 	if in.Role.May(authz.Administer) || queue.Backlog(tx, in.Chat) < maxBacklog {
-		g.outbox.Say(tx, in.Chat, markup.Plain(text))
+		g.outbox.Post(tx, g.answerTo(in.Chat, in.From, in.ID, platforms.Outgoing{Text: markup.Plain(text)}))
 	}
+}
+
+// answerTo makes out a letter in answer to a message. A bot gets no reply, which would address it in turn.
+func (g *Gateway) answerTo(chat platforms.Chat, from platforms.User, messageID string, out platforms.Outgoing) queue.Letter {
+	mode := g.Settings.Manners(chat.Platform).Replies
+	if mode != NoReplies && !from.Bot && (chat.Group || mode == ReplyFirst || mode == ReplyAll) {
+		out.ReplyTo = messageID
+	}
+	return queue.Letter{Chat: chat, Outgoing: out, ReplyAll: mode == ReplyAll}
 }
 
 func (g *Gateway) answerPress(in incoming, note string) {

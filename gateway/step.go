@@ -89,11 +89,13 @@ func (t *Turn) resume(ctx context.Context, wasParked bool) error {
 }
 
 func (t *Turn) run(ctx context.Context) error {
+	defer t.showReaction()()
 	err := t.runAgent(ctx)
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
 	t.gateway.Log.Error("a turn failed", "conversation", t.Conversation, "error", err)
+	t.Fail()
 	return t.abandon(ctx, "an internal error", "I could not finish because of an internal error, which is in the gateway's log. If it happens again, start afresh with /new.")
 }
 

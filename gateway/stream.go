@@ -22,6 +22,7 @@ func (t *Turn) Stream() (show func(soFar string), stop func()) {
 	if draft == nil || !m.Streaming {
 		return nil, func() {}
 	}
+	draft.replyTo = t.letter(platforms.Outgoing{}).ReplyTo
 	// After a restart, the draft that is there goes on.
 	_ = g.DB.View(func(tx *store.Tx) { // without it, a second draft appears
 		item, _ := queue.Head(tx, t.Conversation)

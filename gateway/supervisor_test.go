@@ -63,7 +63,7 @@ func healthy(ctx context.Context, sink platforms.Sink, _ int32) error {
 	}
 }
 
-// echo answers with the text, and panics at "panic".
+// echo answers with the text, takes as long as a text such as "1s" says, and panics at "panic".
 type echo struct {
 	db *store.DB
 }
@@ -72,6 +72,8 @@ func (e echo) Run(_ context.Context, t *Turn) error {
 	if t.Text == "panic" {
 		panic("boom")
 	}
+	takes, _ := time.ParseDuration(t.Text)
+	time.Sleep(takes)
 	return e.db.Update(func(tx *store.Tx) { t.Finish(tx, markup.Plain(t.Text)) })
 }
 
@@ -85,7 +87,7 @@ type plainSettings struct {
 	keepDays int
 }
 
-func (plainSettings) Manners(string) Manners { return Manners{} }
+func (plainSettings) Manners(string) Manners { return Manners{Reactions: true} }
 func (s plainSettings) Retention() int       { return s.keepDays }
 
 // serve runs a gateway, on which "ann" is an owner, until the test ends.

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/hermesgw/hermes/approval"
@@ -30,6 +31,7 @@ type Turn struct {
 	gateway  *Gateway
 	item     queue.Item
 	progress progress
+	outcome  platforms.Reaction
 	copies   map[*platforms.File][]*platforms.File // of a task's files: one for each chat
 }
 
@@ -63,13 +65,20 @@ func (t *Turn) Say(tx *store.Tx, text markup.Text) {
 	if t.Task != nil {
 		return
 	}
-	letter := queue.Letter{Chat: t.Chat, Outgoing: platforms.Outgoing{Text: text}}
+	letter := t.letter(platforms.Outgoing{Text: text})
 	if item, _ := queue.Head(tx, t.Conversation); item.Draft != "" && text.Len() > 0 {
 		letter.Replaces = item.Draft
 		queue.Amend(tx, item, func(i *queue.Item) { i.Draft = "" })
 	}
 	t.gateway.outbox.Post(tx, letter)
 }
+
+func (t *Turn) letter(out platforms.Outgoing) queue.Letter {
+	return t.gateway.answerTo(t.Chat, t.From, t.item.MessageID, out)
+}
+
+// Fail notes that what the turn finishes with is not the answer that was asked for.
+func (t *Turn) Fail() { t.outcome = platforms.Failed }
 
 // Finish queues the answer and takes the message out of the inbox. A task's answer goes
 // to Conclude, so for one this is a failure.
@@ -79,6 +88,7 @@ func (t *Turn) Finish(tx *store.Tx, text markup.Text) {
 		return
 	}
 	t.Say(tx, text)
+	t.outcome = cmp.Or(t.outcome, platforms.Done)
 	t.noteAnswer(tx)
 	queue.Remove(tx, t.item)
 }

@@ -34,7 +34,9 @@ const NoText = "[no text]"
 // A Message is something that someone sent or pressed. Adapters drop the gateway's own.
 type Message struct {
 	// Key is the same for every delivery of this message and unique on its platform.
-	Key      string
+	Key string
+	// ID names it as a Receipt would. It is empty if the adapter cannot reply or react to it.
+	ID       string
 	Chat     Chat
 	From     User
 	Position Position

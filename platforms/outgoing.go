@@ -12,6 +12,8 @@ type Outgoing struct {
 	Buttons [][]Button  `json:"buttons,omitempty"` // rows
 	// File is sent in place of Text.
 	File *File `json:"file,omitempty"`
+	// ReplyTo is the Message.ID that this is shown as a reply to. Where that cannot be, it is sent all the same.
+	ReplyTo string `json:"reply_to,omitempty"`
 
 	// Key is 20 characters of A-Z and 2-7, the same for every attempt at this message.
 	Key string `json:"key,omitempty"`

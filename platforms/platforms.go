@@ -77,6 +77,23 @@ type Typer interface {
 	Typing(ctx context.Context, in Chat) error
 }
 
+// A Reactor can mark a person's message with the state of its turn.
+type Reactor interface {
+	// React sets Working, or puts another reaction in its place.
+	React(ctx context.Context, in Chat, messageID string, r Reaction) error
+}
+
+// A Reaction is shown as an emoji of the platform's choice.
+type Reaction int
+
+// The reactions.
+const (
+	NoReaction Reaction = iota
+	Working
+	Done
+	Failed
+)
+
 // Buttons marks an adapter that shows Outgoing.Buttons and reports presses.
 type Buttons interface {
 	// AnswerPress shows a short note to the person who pressed, and to nobody else.

@@ -23,7 +23,7 @@ func (l liveSettings) Manners(platform string) gateway.Manners {
 		RequireMention: p.RequireMention, MentionPatterns: p.MentionPatterns, FreeChannels: p.FreeChannels,
 		FollowThreads: p.FollowThreads, Bots: gateway.Bots(p.Bots), Commands: p.Commands, GroupCommands: p.GroupCommands,
 		Typing: p.Typing, Streaming: p.Streaming, ToolProgress: gateway.ToolProgress(p.ToolProgress),
-		EditInterval: s.EditInterval, Cursor: s.Cursor,
+		EditInterval: s.EditInterval, Cursor: s.Cursor, Replies: gateway.Replies(p.Replies), Reactions: p.Reactions,
 	}
 	if platform == terminal.Name { // it has no rate limit, and a cursor of its own
 		m.Typing, m.Streaming, m.EagerProgress, m.EditInterval, m.Cursor = true, true, true, 50*time.Millisecond, ""

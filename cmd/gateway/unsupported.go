@@ -25,7 +25,6 @@ func alternatives(settings []string) (lines []string) {
 		{"channel_prompts", "put instructions in SOUL.md or a skill"},
 		{"base_file_url", "files come from TELEGRAM_API_URL"},
 		{"allow_mention", "replies never notify anyone"},
-		{"reactions", "a typing mark shows that a message was taken"},
 		{"whatsapp_cloud", "link an account with `hermes whatsapp`"},
 	} {
 		names := slices.DeleteFunc(slices.Clone(settings), func(name string) bool { return !strings.Contains(strings.ToLower(name), known[0]) })

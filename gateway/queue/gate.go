@@ -57,6 +57,16 @@ func (g *gate) open(c platforms.Chat) bool {
 	return !g.next.After(time.Now())
 }
 
+// ample reports that a request could go now, and the chat could take another right after it.
+func (g *gate) ample(c platforms.Chat) bool {
+	if !g.open(c) {
+		return false
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return time.Until(g.chats[ChatKey(c)].paid) <= (chatBurst-2)*g.interval(c)
+}
+
 // reserve books the platform's next slot for the chat, and gives the time until then.
 func (g *gate) reserve(c platforms.Chat) time.Duration {
 	g.mu.Lock()

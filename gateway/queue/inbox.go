@@ -49,6 +49,8 @@ type Item struct {
 	Text        string                 `json:"text,omitempty"`
 	Attachments []platforms.Attachment `json:"attachments,omitempty"`
 	Task        *task.Task             `json:"task,omitempty"`
+	// MessageID is the platform's id of the message, for replies and reactions.
+	MessageID string `json:"message_id,omitempty"`
 	// Draft is the id of a message that shows part of the answer, and that the answer will replace.
 	Draft   string `json:"draft,omitempty"`
 	Stopped bool   `json:"stopped,omitempty"`

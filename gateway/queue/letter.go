@@ -16,6 +16,8 @@ type Letter struct {
 	// message, unless it is only a Courtesy.
 	Replaces string `json:"replaces,omitempty"`
 	Courtesy bool   `json:"courtesy,omitempty"`
+	// ReplyAll gives ReplyTo to every piece, and not only to the first.
+	ReplyAll bool `json:"-"`
 	// Tag makes the outbox consult its Watcher about the letter.
 	Tag Tag `json:"tag,omitzero"`
 }

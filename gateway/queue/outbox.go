@@ -115,6 +115,9 @@ func (o *Outbox) Post(tx *store.Tx, l Letter) {
 		if i > 0 {
 			p.Replaces = ""
 		}
+		if i > 0 && !l.ReplyAll {
+			p.ReplyTo = ""
+		}
 		// If nothing stands in its way, the piece leaves as soon as this commit ends,
 		// so this commit can record the attempt too.
 		if routed && l.Tag == (Tag{}) && o.lanes.Working() == 0 && r.gate.open(l.Chat) && !Pending(tx, l.Chat) {

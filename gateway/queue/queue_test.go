@@ -116,6 +116,10 @@ func (p *post) Edit(_ context.Context, in platforms.Chat, _ string, out platform
 
 func (p *post) Typing(_ context.Context, in platforms.Chat) error { return p.request(in, "typing") }
 
+func (p *post) React(_ context.Context, in platforms.Chat, _ string, _ platforms.Reaction) error {
+	return p.request(in, "reaction")
+}
+
 type office struct {
 	*testing.T
 	*post
@@ -174,6 +178,19 @@ func TestAChatIsPacedAfterABurst(t *testing.T) {
 	})
 }
 
+func TestAReactionLeavesARequestForTheAnswer(t *testing.T) {
+	inOffice(t, platforms.Limits{ChatInterval: time.Second}, nil, func(o *office) {
+		o.say("a", "1", "2")
+		brief, cancel := context.WithTimeout(o.Context(), 450*time.Millisecond)
+		defer cancel()
+		if o.outbox.React(brief, chat("a"), "7", platforms.Working) || !o.outbox.React(o.Context(), chat("a"), "7", platforms.Done) {
+			o.Error("only the reaction that can wait should be shown")
+		}
+		o.say("a", "3")
+		o.expect("0s a 1", "0s a 2", "1.05s a reaction", "1.05s a 3")
+	})
+}
+
 func TestAllChatsShareOnePace(t *testing.T) {
 	inOffice(t, platforms.Limits{Interval: 100 * time.Millisecond}, nil, func(o *office) {
 		o.say("a", "1")
@@ -186,7 +203,7 @@ func TestAllChatsShareOnePace(t *testing.T) {
 
 func TestRetryAfterHoldsEveryRequestAcrossARestart(t *testing.T) {
 	inOffice(t, platforms.Limits{}, []error{&platforms.RateLimitError{RetryAfter: 30 * time.Second}}, func(o *office) {
-		if _, err := o.outbox.Show(o.Context(), chat("a"), "draft", markup.Plain("par"), platforms.Draft); !errors.Is(err, ErrBusy) {
+		if _, err := o.outbox.Show(o.Context(), chat("a"), "draft", platforms.Outgoing{Text: markup.Plain("par")}); !errors.Is(err, ErrBusy) {
 			o.Errorf("a refused edit: %v", err)
 		}
 		o.outbox.Close(0)

@@ -122,5 +122,6 @@ func (r *run) giveUp(ctx context.Context, reason, text string) error {
 	} else {
 		r.add(closingNote(reason))
 	}
+	r.Person.Fail()
 	return r.finish(ctx, markup.Plain(text))
 }

@@ -38,6 +38,8 @@ type Person interface {
 	Say(tx *store.Tx, text markup.Text)
 	// Finish says the last word and marks their message as answered.
 	Finish(tx *store.Tx, text markup.Text)
+	// Fail goes before a Finish whose last word is not the model's answer.
+	Fail()
 	// Conclude is Finish for a task.
 	Conclude(tx *store.Tx, result task.Result, files []*platforms.File)
 

@@ -164,6 +164,15 @@ func progress(dst *string) field {
 	}, verbatim).among("off", "new", "all", "verbose")
 }
 
+func replyMode(dst *string) field {
+	return scalar(dst, func(s string) (string, error) {
+		if on, err := parseBool(s); !on && err == nil { // Hermes saves a bare off as false
+			return "off", nil
+		}
+		return parseChoice(s, "off", "first", "all")
+	}, verbatim).among("off", "first", "all")
+}
+
 func approveOrDeny(dst *bool) field {
 	return scalar(dst, func(s string) (bool, error) {
 		s, err := parseChoice(s, "deny", "approve")

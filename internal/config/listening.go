@@ -26,6 +26,8 @@ type Listening struct {
 	Home         string // "chat" or "chat:thread"; empty if unset
 	Streaming    bool
 	ToolProgress string // "off", "new", "all" or "verbose"
+	Replies      string // "off", "first" or "all"; empty if unset
+	Reactions    bool
 }
 
 func (l *loader) resolveListening() {

@@ -197,7 +197,7 @@ deny: [x]
 terminal: {docker_image: a, timout: 3}
 agent: {reasoning_effort: high}
 matrix: {token: abcdefgh}
-telegram: {reactions: true}
+slack: {reactions: true}
 HERMES_YOLO_MODE: 1
 `,
 		dotenv: "TELEGRAM_ALLOWED_USER=1\nopenai_api_key=abcd\nNOUS_API_KEY=abcd\nMY_API_KEY=abcd\nSLACK_BOT_TOKEN=\n",
@@ -210,7 +210,7 @@ HERMES_YOLO_MODE: 1
 		"~/.hermes/.env:1: unknown variable TELEGRAM_ALLOWED_USER; did you mean TELEGRAM_ALLOWED_USERS?",
 		"~/.hermes/.env:2: unknown variable openai_api_key; did you mean OPENAI_API_KEY?",
 	})
-	assert.Contains(t, strings.Join(s.Unsupported, " "), "agent.reasoning_effort", "telegram.reactions", "NOUS_API_KEY")
+	assert.Contains(t, strings.Join(s.Unsupported, " "), "agent.reasoning_effort", "slack.reactions", "NOUS_API_KEY")
 }
 
 func TestAKeyThatLostItsIndentationIsNamed(t *testing.T) {

@@ -55,6 +55,8 @@ func (d *draft) chatTable(doc *document) []*key {
 		{names: names("TELEGRAM_WEBHOOK_PORT"), field: port(&tg.Webhook.Port), def: "8443", rare: true},
 		{names: onPlatform("telegram", "group_allow_from", "GROUP_ALLOWED_USERS"), field: list(&d.telegram.GroupUsers)},
 		{names: onPlatform("telegram", "ignored_threads", "IGNORED_THREADS"), field: list(&d.telegram.IgnoredThreads), rare: true},
+		{names: onPlatform("telegram", "reply_to_mode", "REPLY_TO_MODE"), field: replyMode(&d.telegram.Replies), rare: true},
+		{names: onPlatform("telegram", "reactions", "REACTIONS"), field: boolean(&d.telegram.Reactions), rare: true},
 		{names: onPlatform("telegram", "allowed_topics", "ALLOWED_TOPICS"), field: list(&d.allowedTopics), rare: true},
 
 		{names: onPlatform("discord", "token", "BOT_TOKEN"), field: secret(&dc.Token)},
@@ -64,6 +66,8 @@ func (d *draft) chatTable(doc *document) []*key {
 		{names: onPlatform("discord", "allowed_roles", "ALLOWED_ROLES"), field: list(&d.discord.Roles)},
 		{names: onPlatform("discord", "auto_thread", "AUTO_THREAD"), field: boolean(&dc.AutoThread), def: "true"},
 		{names: onPlatform("discord", "no_thread_channels", "NO_THREAD_CHANNELS"), field: list(&dc.NoThreadChannels), rare: true},
+		{names: onPlatform("discord", "reply_to_mode", "REPLY_TO_MODE"), field: replyMode(&d.discord.Replies), rare: true},
+		{names: onPlatform("discord", "reactions", "REACTIONS"), field: boolean(&d.discord.Reactions), def: "true", rare: true},
 
 		{names: onPlatform("slack", "token", "BOT_TOKEN"), field: secret(&sl.BotToken)},
 		{names: names("SLACK_APP_TOKEN"), field: secret(&sl.AppToken)},

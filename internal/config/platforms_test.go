@@ -18,9 +18,10 @@ func TestListeningDefaults(t *testing.T) {
 	want := Listening{Bots: "none", Typing: true, ToolProgress: "all"}
 	equal(t, s.Listening["telegram"], want)
 	want.RequireMention, want.FollowThreads = true, true
-	equal(t, s.Listening["discord"], want)
 	equal(t, s.Listening["slack"], want)
-	want.FollowThreads, want.NoGroups = false, true
+	want.Reactions = true
+	equal(t, s.Listening["discord"], want)
+	want.FollowThreads, want.NoGroups, want.Reactions = false, true, false
 	equal(t, s.Listening["whatsapp"], want)
 	equal(t, s.EditInterval, 800*time.Millisecond)
 	equal(t, s.Cursor, " ▉")
@@ -32,13 +33,13 @@ streaming: {enabled: true, edit_interval: 2, cursor: "", buffer_threshold: 24}
 display:
   tool_progress: off
   platforms: {slack: {streaming: false, tool_progress: new, show_reasoning: true}, signal: {tool_progress: off}}
-discord: {free_response_channels: '1,<#2>', ignored_channels: [3], allowed_channels: '', no_thread_channels: 4, reactions: true}
+discord: {free_response_channels: '1,<#2>', ignored_channels: [3], allowed_channels: '', no_thread_channels: 4, reactions: false, reply_to_mode: false}
 platforms:
   slack:
     home_channel: {platform: slack, chat_id: c01, name: ops, thread_id: '17.5'}
     extra: {reply_in_thread: false, allow_bots: mentions, strict_mention: true, free_response_channels: '*'}
   discord: {home_channel: {chat_id: 5, thread_id: 6}}
-telegram: {home_channel: -7, mention_patterns: ['^hey{1,2}, bot', '(?<!a)b']}
+telegram: {home_channel: -7, reactions: true, reply_to_mode: All, mention_patterns: ['^hey{1,2}, bot', '(?<!a)b']}
 whatsapp: {reply_prefix: "Bot:\n"}
 `, dotenv: "DISCORD_BOT_TOKEN=d-token\nDISCORD_HOME_CHANNEL=8\nDISCORD_HOME_CHANNEL_NAME=x\nSLACK_APP_TOKEN=xapp-1\nWHATSAPP_ENABLED=1\n" +
 		"WHATSAPP_MODE=self-chat\nWHATSAPP_HOME_CHANNEL=+1 555\nGATEWAY_PACING=off\nSLACK_MENTION_PATTERNS=a{1,2}\nDISCORD_MENTION_PATTERNS=a,b"}.load(t)
@@ -47,16 +48,16 @@ whatsapp: {reply_prefix: "Bot:\n"}
 	equal(t, s.WhatsApp, WhatsApp{Enabled: true, SelfChat: true, ReplyPrefix: "Bot:\n"})
 	equal(t, fmt.Sprintf("%v %v %v %q", s.Unpaced, s.Telegram.SendRate, s.EditInterval, s.Cursor), `true 0 2s ""`)
 	for name, want := range map[string]string{
-		"telegram": "{false false false false [(?i)^hey{1,2}, bot] [] [] [] [] [] [] none true -7 true off}",
-		"discord":  "{false false true true [(?i)a (?i)b] [] [3] [1 2] [] [] [] none true 8 true off}",
-		"slack":    "{false false false false [(?i)a{1,2}] [] [] [] [] [] [] mentions true C01:17.5 false new}",
-		"whatsapp": "{false true true false [] [] [] [] [] [] [] none true 1555 true off}",
+		"telegram": "{false false false false [(?i)^hey{1,2}, bot] [] [] [] [] [] [] none true -7 true off all true}",
+		"discord":  "{false false true true [(?i)a (?i)b] [] [3] [1 2] [] [] [] none true 8 true off off false}",
+		"slack":    "{false false false false [(?i)a{1,2}] [] [] [] [] [] [] mentions true C01:17.5 false new  false}",
+		"whatsapp": "{false true true false [] [] [] [] [] [] [] none true 1555 true off  false}",
 	} {
 		equal(t, fmt.Sprint(s.Listening[name]), want)
 	}
 	equal(t, len(s.Warnings), 2)
 	assert.Contains(t, warnings(s), "mention_patterns entry 2", "chat_id has no effect")
-	equal(t, strings.Join(s.Unsupported, ", "), "streaming.buffer_threshold, display.platforms.slack.show_reasoning, display.platforms.signal, discord.reactions")
+	equal(t, strings.Join(s.Unsupported, ", "), "streaming.buffer_threshold, display.platforms.slack.show_reasoning, display.platforms.signal")
 }
 
 func TestSelfChatPrefix(t *testing.T) {

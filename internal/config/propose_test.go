@@ -66,7 +66,7 @@ func TestRefusalsSaveNothing(t *testing.T) {
 		"OPENAI_API_KY made-up":                "the nearest is OPENAI_API_KEY",
 		"approvals off":                        "is a section",
 		"tts.provider edge":                    "has no effect here",
-		"discord.reactions false":              "has no effect here",
+		"slack.reactions false":                "has no effect here",
 		"display.busy_input_mode queue":        "has no effect here",
 		"NOUS_API_KEY":                         "has no effect here",
 		"fallback_providers x":                 "is a list of models",

@@ -9,7 +9,7 @@ const (
 	// Either flag means that Message Content Intent is on. The second is for bots too small to need a review.
 	messageContentFlags = 1<<18 | 1<<19
 	// invitePermissions are those that docs/discord.md lists.
-	invitePermissions = "309237746688"
+	invitePermissions = "309237746752"
 )
 
 // An Application is what a token belongs to.

@@ -76,6 +76,7 @@ var (
 	_ platforms.Adapter = (*Adapter)(nil)
 	_ platforms.Editor  = (*Adapter)(nil)
 	_ platforms.Typer   = (*Adapter)(nil)
+	_ platforms.Reactor = (*Adapter)(nil)
 	_ platforms.Buttons = (*Adapter)(nil)
 	_ platforms.Files   = (*Adapter)(nil)
 )

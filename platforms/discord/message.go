@@ -56,6 +56,7 @@ func (r *run) convert(m *message, in channel) platforms.Message {
 	body := m.body()
 	out := platforms.Message{
 		Key:       m.ID,
+		ID:        m.ChannelID + "/" + m.ID,
 		Chat:      r.chatOf(in, m.Author.ID),
 		From:      person(m.Author, m.Member),
 		Position:  position(m.ID),

@@ -49,7 +49,7 @@ func TestMessages(t *testing.T) {
 		t.Run(what, func(t *testing.T) {
 			c.in.From = alice
 			id := f.server.Post(general, c.in)
-			c.want.Key, c.want.Position, c.want.Chat = id, position(id), inGeneral("")
+			c.want.Key, c.want.ID, c.want.Position, c.want.Chat = id, general+"/"+id, position(id), inGeneral("")
 			c.want.From = platforms.User{ID: alice, Name: "user01", Roles: []string{"7"}}
 			if c.thread {
 				c.want.Chat.Thread = id

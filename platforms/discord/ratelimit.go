@@ -10,6 +10,9 @@ import (
 func (r request) route() string {
 	path, _, _ := strings.Cut(r.path, "?")
 	parts := strings.Split(path, "/")
+	if len(parts) > 5 && parts[5] == "reactions" { // adding and removing share a limit
+		return "reactions/" + parts[2]
+	}
 	return r.method + strings.Join(parts[:min(len(parts), 4)], "/")
 }
 

@@ -2,8 +2,10 @@ package discord
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"strings"
 	"time"
@@ -29,6 +31,7 @@ type content struct {
 	Components      []discordgo.ActionsRow           `json:"components"` // never nil, so that an edit removes them
 	Flags           discordgo.MessageFlags           `json:"flags"`
 	AllowedMentions discordgo.MessageAllowedMentions `json:"allowed_mentions"`
+	Reference       *discordgo.MessageReference      `json:"message_reference,omitempty"`
 	Nonce           string                           `json:"nonce,omitempty"`
 	EnforceNonce    bool                             `json:"enforce_nonce,omitempty"`
 }
@@ -78,6 +81,10 @@ func (a *Adapter) Send(ctx context.Context, to platforms.Chat, out platforms.Out
 func (a *Adapter) sendOnce(ctx context.Context, channelID string, out platforms.Outgoing) (string, error) {
 	c := newContent(out)
 	c.Nonce, c.EnforceNonce = out.Key, out.Key != ""
+	// A reply cannot leave its channel, and a thread shows the message that it was made from.
+	if id, here := strings.CutPrefix(out.ReplyTo, channelID+"/"); here {
+		c.Reference = &discordgo.MessageReference{MessageID: id, FailIfNotExists: new(false)}
+	}
 	r := post("/channels/"+channelID+"/messages", &c)
 	labelled := func() string { return render(out.AsRepeat().Text) }
 	same := func(m message) bool {
@@ -104,6 +111,10 @@ func (a *Adapter) sendOnce(ctx context.Context, channelID string, out platforms.
 		ID string `json:"id"`
 	}
 	err := a.call(ctx, r, &sent)
+	if c.Reference != nil && refused(err) { // as without Read Message History
+		out.ReplyTo = ""
+		return a.sendOnce(ctx, channelID, out)
+	}
 	return sent.ID, sendError(err)
 }
 
@@ -140,12 +151,38 @@ func oneLine(s string) string { return strings.NewReplacer("\r", " ", "\n", " ")
 
 // Edit replaces a message's text and buttons.
 func (a *Adapter) Edit(ctx context.Context, _ platforms.Chat, messageID string, out platforms.Outgoing) error {
+	path, err := messagePath(messageID)
+	if err != nil {
+		return err
+	}
+	return sendError(a.call(ctx, request{method: http.MethodPatch, path: path, body: newContent(out)}, nil))
+}
+
+func messagePath(messageID string) (string, error) {
 	channelID, id, _ := strings.Cut(messageID, "/")
 	if !isID(channelID) || !isID(id) {
-		return fmt.Errorf("%w: %q is not the id of a Discord message", platforms.ErrRejected, messageID)
+		return "", fmt.Errorf("%w: %q is not the id of a Discord message", platforms.ErrRejected, messageID)
 	}
-	r := request{method: http.MethodPatch, path: "/channels/" + channelID + "/messages/" + id, body: newContent(out)}
-	return sendError(a.call(ctx, r, nil))
+	return "/channels/" + channelID + "/messages/" + id, nil
+}
+
+// React takes the mark of work away before it sets another, since reactions add up on Discord.
+func (a *Adapter) React(ctx context.Context, _ platforms.Chat, messageID string, r platforms.Reaction) error {
+	path, err := messagePath(messageID)
+	change := func(method string, r platforms.Reaction) error {
+		emoji := [...]string{platforms.Working: "👀", platforms.Done: "✅", platforms.Failed: "❌"}[r]
+		return a.call(ctx, request{method: method, path: path + "/reactions/" + url.PathEscape(emoji) + "/@me"}, nil)
+	}
+	if err == nil && r != platforms.Working {
+		err = change(http.MethodDelete, platforms.Working)
+	}
+	if err == nil && r != platforms.NoReaction {
+		err = change(http.MethodPut, r)
+	}
+	if _, limited := errors.AsType[*platforms.RateLimitError](err); limited {
+		return errors.New("too many reactions") // their limit is their own, and must not close the chat
+	}
+	return sendError(err)
 }
 
 // Typing shows that a reply is on its way: in the channel, while the thread is yet to be made.

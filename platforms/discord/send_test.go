@@ -223,3 +223,45 @@ func BenchmarkReply(b *testing.B) {
 		f.send(f.next().Chat, platforms.Outgoing{Text: markup.Parse(reply)})
 	}
 }
+
+func TestAReplyNeverCostsTheAnswer(t *testing.T) {
+	f := newFixture(t)
+	asked := f.say(general, "why?")
+	reply := func(in platforms.Chat, to string) string {
+		out := plain("because")
+		out.ReplyTo = general + "/" + to
+		_, id, _ := strings.Cut(f.send(in, out).MessageID, "/")
+		repliesTo, _ := f.server.Look(id)
+		return repliesTo
+	}
+	equal(t, reply(inGeneral(""), asked), asked)
+	equal(t, reply(inGeneral(""), "404"), "") // deleted
+	equal(t, reply(inGeneral(asked), asked), "")
+	equal(t, f.server.Count("POST /channels/{channel}/messages"), 3)
+	f.failPost("/messages", 403, `{"code": 160002}`)
+	equal(t, reply(inGeneral(""), asked), "")
+	equal(t, f.server.Pings(), 0)
+}
+
+func TestAReactionReplacesTheMarkOfWork(t *testing.T) {
+	f := newFixture(t)
+	for end, want := range map[platforms.Reaction]string{platforms.Done: "✅", platforms.Failed: "❌", platforms.NoReaction: ""} {
+		id := f.say(general, "go")
+		react := func(r platforms.Reaction) string {
+			f.must(f.React(t.Context(), inGeneral(id), general+"/"+id, r))
+			_, reactions := f.server.Look(id)
+			return reactions
+		}
+		equal(t, react(platforms.Working), "👀")
+		equal(t, react(end), want)
+	}
+
+	f.server.Fail(discordtest.Fault{Method: http.MethodPut, Match: "/@me", Status: 429, Body: `{"retry_after": 30}`})
+	for _, r := range []platforms.Reaction{platforms.Working, platforms.Done} {
+		err := f.React(t.Context(), inGeneral(""), general+"/"+f.say(general, "go"), r)
+		if _, closesChat := errors.AsType[*platforms.RateLimitError](err); err == nil || closesChat {
+			t.Errorf("got %v", err)
+		}
+	}
+	f.send(inGeneral(""), plain("not held back"))
+}

@@ -136,3 +136,10 @@ func letters(text string) string {
 		return r
 	}, text)
 }
+
+func curlyQuotes(s *stage) {
+	s.start()
+	s.ask(owner, "!echo “a b”", "I have not run that: it holds “")
+	s.ask(owner, `!echo "“a"b”`, "I have not run that: it holds ”")
+	s.ask(owner, `!echo "“a""b”"`, "“ab”")
+}

@@ -27,6 +27,7 @@ func Run(t *testing.T, newService func(testing.TB) Service, without ...string) {
 		"who may approve":              whoMayApprove,
 		"prompt in a group":            promptInGroup,
 		"long command":                 longCommand,
+		"curly quotes":                 curlyQuotes,
 		"redelivery":                   redelivery,
 		"messages while down":          whileDown,
 		"dropped connection":           droppedConnection,

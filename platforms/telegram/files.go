@@ -142,7 +142,7 @@ func (a *Adapter) upload(ctx context.Context, chat string, thread int, out platf
 	}
 	return a.call(ctx, fileTimeout, func(ctx context.Context, b *bot.Bot) {
 		_, _ = b.SendDocument(ctx, &bot.SendDocumentParams{
-			ChatID: chat, MessageThreadID: thread, ReplyMarkup: keyboard(out.Buttons),
+			ChatID: chat, MessageThreadID: thread, ReplyParameters: replyTo(out), ReplyMarkup: keyboard(out.Buttons),
 			Document:                    &models.InputFileUpload{Filename: cmp.Or(out.File.Name, "file"), Data: data},
 			DisableContentTypeDetection: true,
 		})

@@ -25,7 +25,7 @@ func (a *Adapter) Send(ctx context.Context, to platforms.Chat, out platforms.Out
 	chat := to.ID
 	result, err := a.sendTo(ctx, chat, thread, out)
 	if moved := refusal(err).migrateTo; moved != 0 {
-		chat = strconv.FormatInt(moved, 10)
+		chat, out.ReplyTo = strconv.FormatInt(moved, 10), "" // the number would name another message there
 		result, err = a.sendTo(ctx, chat, thread, out)
 	}
 	if err != nil {
@@ -49,7 +49,7 @@ func (a *Adapter) sendTo(ctx context.Context, chat string, thread int, out platf
 	}
 	return a.post(ctx, out.Text, func(ctx context.Context, b *bot.Bot, c content) {
 		_, _ = b.SendMessage(ctx, &bot.SendMessageParams{
-			ChatID: chat, MessageThreadID: thread,
+			ChatID: chat, MessageThreadID: thread, ReplyParameters: replyTo(out),
 			Text: c.text, ParseMode: c.mode, Entities: c.entities,
 			LinkPreviewOptions: noPreview(), ReplyMarkup: keyboard(out.Buttons),
 		})
@@ -106,6 +106,18 @@ func (a *Adapter) Typing(ctx context.Context, in platforms.Chat) error {
 	return sendError(err)
 }
 
+// React sets the bot's one reaction to a message. Telegram's set of emoji has no tick or cross.
+func (a *Adapter) React(ctx context.Context, in platforms.Chat, messageID string, r platforms.Reaction) error {
+	params := &bot.SetMessageReactionParams{ChatID: in.ID}
+	params.MessageID, _ = strconv.Atoi(messageID) // Telegram refuses 0
+	if r != platforms.NoReaction {
+		emoji := [...]string{platforms.Working: "👀", platforms.Done: "👍", platforms.Failed: "👎"}[r]
+		params.Reaction = []models.ReactionType{{Type: models.ReactionTypeTypeEmoji, ReactionTypeEmoji: &models.ReactionTypeEmoji{Emoji: emoji}}}
+	}
+	_, err := a.call(ctx, a.callTimeout, func(ctx context.Context, b *bot.Bot) { _, _ = b.SetMessageReaction(ctx, params) })
+	return sendError(err)
+}
+
 // AnswerPress stops the button's spinner and shows the first 200 characters of note.
 func (a *Adapter) AnswerPress(ctx context.Context, pressID, note string) error {
 	_, err := a.call(ctx, a.callTimeout, func(ctx context.Context, b *bot.Bot) {
@@ -123,6 +135,14 @@ func threadID(chat platforms.Chat) (int, error) {
 		return 0, fmt.Errorf("%w: %q is not the id of a Telegram topic", platforms.ErrRejected, chat.Thread)
 	}
 	return id, nil
+}
+
+func replyTo(out platforms.Outgoing) *models.ReplyParameters {
+	id, err := strconv.Atoi(out.ReplyTo)
+	if err != nil {
+		return nil
+	}
+	return &models.ReplyParameters{MessageID: id, AllowSendingWithoutReply: true}
 }
 
 // noPreview keeps Telegram from fetching an address that a model wrote, which could leak data.

@@ -166,7 +166,7 @@ func TestSendAndEditFollowAMigration(t *testing.T) {
 	f.server.Intercept(telegramtest.Once("sendMessage", telegramtest.Fault{Code: 400, MigrateTo: supergroup}))
 	group := platforms.Chat{ID: "-5", Group: true}
 	out := say("Run it?")
-	out.Buttons = [][]platforms.Button{{{Label: "Yes", Data: "y"}}}
+	out.ReplyTo, out.Buttons = "3", [][]platforms.Button{{{Label: "Yes", Data: "y"}}}
 	receipt, err := f.Send(t.Context(), group, out)
 	if err != nil {
 		t.Fatal(err)
@@ -176,7 +176,7 @@ func TestSendAndEditFollowAMigration(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if m := f.server.WaitText(supergroup, "Approved"); m.Edits != 1 || len(m.Buttons) != 0 {
+	if m := f.server.WaitText(supergroup, "Approved"); m.Edits != 1 || len(m.Buttons) != 0 || m.ReplyTo != 0 {
 		t.Errorf("the chat shows %+v", m)
 	}
 	if err := f.Edit(t.Context(), group, "99", out); outcome(err) != "rejected" {

@@ -64,6 +64,7 @@ var (
 	_ platforms.Editor  = (*Adapter)(nil)
 	_ platforms.Files   = (*Adapter)(nil)
 	_ platforms.Typer   = (*Adapter)(nil)
+	_ platforms.Reactor = (*Adapter)(nil)
 	_ platforms.Buttons = (*Adapter)(nil)
 )
 

@@ -120,6 +120,7 @@ func (u update) message(botID string) (platforms.Message, bool) {
 	m, ok := in.envelope(in.From)
 	// An update's id alone comes round again, with another bot or after an idle week.
 	m.Key = fmt.Sprintf("%s:%d:%d:%d:%d", botID, u.ID, in.Chat.ID, in.ID, in.Date)
+	m.ID = strconv.FormatInt(in.ID, 10)
 	if u.malformed {
 		m.Unreadable = "message"
 		return m, ok

@@ -44,7 +44,7 @@ func TestMessagesAreTranslated(t *testing.T) {
 	} {
 		f := newFixture(t)
 		f.server.Raw("message", "{"+fromAlice+","+fields+"}")
-		want.Key = "4242:1:7:5:100"
+		want.Key, want.ID = "4242:1:7:5:100", "5"
 		want.Chat = f.DirectChat("7")
 		want.From = platforms.User{ID: "7", Name: "Alice A"}
 		want.Position = platforms.Position{Seq: 5, Time: time.Unix(100, 0).UTC()}

@@ -51,6 +51,8 @@ type Message struct {
 	rows    []row
 	buttons map[string]string // the data of all that it has had, by label
 	edits   int
+
+	reactions string // the bot's
 }
 
 func (s *Server) find(messageID string) *Message {
@@ -198,6 +200,14 @@ func (m *Message) shown() platformtest.Shown {
 		}
 	}
 	return shown
+}
+
+// Look gives the id of the message that a message replies to, and the bot's reactions to it.
+func (s *Server) Look(messageID string) (repliesTo, reactions string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	m := s.find(messageID)
+	return m.ReplyTo, m.reactions
 }
 
 // Pings counts the mentions in the bot's messages that notified someone.

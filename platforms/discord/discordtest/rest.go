@@ -33,6 +33,9 @@ func (s *Server) routes() map[string]handler {
 		"PUT /applications/{app}/commands":                    s.putCommands,
 		"POST /interactions/{id}/{token}/callback":            s.callback,
 		"POST /webhooks/{app}/{token}":                        s.followUp,
+
+		"PUT /channels/{channel}/messages/{message}/reactions/{emoji}/@me":    s.react,
+		"DELETE /channels/{channel}/messages/{message}/reactions/{emoji}/@me": s.react,
 	}
 }
 
@@ -144,7 +147,14 @@ type draft struct {
 	Nonce           string
 	EnforceNonce    bool `json:"enforce_nonce"`
 	Components      *[]row
-	AllowedMentions struct{ Parse *[]string } `json:"allowed_mentions"`
+	AllowedMentions struct {
+		Parse       *[]string
+		RepliedUser bool `json:"replied_user"`
+	} `json:"allowed_mentions"`
+	Reference struct {
+		ID       string `json:"message_id"`
+		Required *bool  `json:"fail_if_not_exists"` // true if absent
+	} `json:"message_reference"`
 }
 
 type row struct {
@@ -203,6 +213,9 @@ func (s *Server) apply(d draft, m *Message) {
 	if parse := d.AllowedMentions.Parse; parse == nil || len(*parse) > 0 {
 		s.pings += strings.Count(d.Content, "<@") + strings.Count(d.Content, "@everyone") + strings.Count(d.Content, "@here")
 	}
+	if m.ReplyTo != "" && (d.AllowedMentions.Parse == nil || d.AllowedMentions.RepliedUser) {
+		s.pings++
+	}
 	if d.Flags&suppressEmbeds == 0 {
 		s.counts["preview"] += strings.Count(d.Content, "://")
 	}
@@ -220,6 +233,11 @@ func (s *Server) create(_ *http.Request, u upload, c *channel) answer {
 		return ok(s.messageObject(m))
 	}
 	m := &Message{From: BotID, File: u.file, buttons: map[string]string{}}
+	if to := d.Reference; c.find(to.ID) != nil {
+		m.ReplyTo = to.ID
+	} else if to.ID != "" && (to.Required == nil || *to.Required) {
+		return invalid()
+	}
 	s.apply(d, m)
 	s.nonces[d.Nonce] = m
 	return answer{http.StatusOK, s.add(c, m).data}
@@ -236,6 +254,15 @@ func (s *Server) edit(u upload, _ *channel, m *Message) answer {
 	s.apply(d, m)
 	m.edits++
 	return ok(s.messageObject(m))
+}
+
+func (s *Server) react(r *http.Request, u upload) answer {
+	return s.onMessage(func(_ upload, _ *channel, m *Message) answer {
+		if m.reactions = strings.ReplaceAll(m.reactions, r.PathValue("emoji"), ""); r.Method == http.MethodPut {
+			m.reactions += r.PathValue("emoji")
+		}
+		return answer{status: http.StatusNoContent}
+	})(r, u)
 }
 
 func (s *Server) startThread(u upload, c *channel, m *Message) answer {

@@ -14,6 +14,7 @@ type Message struct {
 	ID      int64
 	Chat    int64
 	Topic   int64
+	ReplyTo int64 // a message's id
 	Time    time.Time
 	Text    string   // without formats
 	HTML    string   // as it was sent; empty if it was sent plain
@@ -72,6 +73,16 @@ func (s *Server) send(r Request) object {
 	if m.Chat == 0 {
 		return badRequest("chat not found")
 	}
+	var reply struct {
+		ID       int64 `json:"message_id"`
+		Optional bool  `json:"allow_sending_without_reply"`
+	}
+	_ = json.Unmarshal([]byte(r.Params.Get("reply_parameters")), &reply) // most have none
+	if !slices.Contains(s.deleted, reply.ID) {
+		m.ReplyTo = reply.ID
+	} else if !reply.Optional {
+		return badRequest("message to be replied not found")
+	}
 	fill := m.fill
 	if r.Method == "sendDocument" {
 		fill = m.attach
@@ -104,6 +115,32 @@ func (s *Server) edit(r Request) object {
 	m.Edits++
 	s.messages[i] = m
 	return success(m.object())
+}
+
+// Delete removes a person's message.
+func (s *Server) Delete(message int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.deleted = append(s.deleted, message)
+}
+
+// Reactions lists those that the bot has set on a message, in order. "" is a removal.
+func (s *Server) Reactions(message int64) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.reactions[message])
+}
+
+// react knows a few of the emoji that Telegram allows.
+func (s *Server) react(r Request) object {
+	set := []struct{ Type, Emoji string }{{Type: "emoji"}}
+	_ = json.Unmarshal([]byte(r.Params.Get("reaction")), &set) // a removal has none
+	if len(set) != 1 || set[0].Type != "emoji" || !strings.Contains("👍👎❤🔥👀", set[0].Emoji) {
+		return badRequest("REACTION_INVALID")
+	}
+	id := r.number("message_id")
+	s.reactions[id] = append(s.reactions[id], set[0].Emoji)
+	return success(true)
 }
 
 func (s *Server) answerPress(r Request) object {

@@ -49,6 +49,8 @@ type Server struct {
 	pings     int
 	files     []File // people's; an id is an index
 	webhook   webhook
+	deleted   []int64            // people's messages
+	reactions map[int64][]string // by message
 }
 
 // A Request is one call of the API.
@@ -93,6 +95,8 @@ func New(t testing.TB) *Server {
 		answers:  map[string]string{},
 		pressers: map[string]int64{},
 		notes:    map[int64][]string{},
+
+		reactions: map[int64][]string{},
 	}
 	s.http = httptest.NewUnstartedServer(http.HandlerFunc(s.serve))
 	accepted := 0
@@ -223,6 +227,8 @@ func (s *Server) call(r Request) object {
 		return s.answerPress(r)
 	case "sendChatAction":
 		return success(true)
+	case "setMessageReaction":
+		return s.react(r)
 	case "getFile":
 		return s.getFile(r)
 	case "setMyCommands":
