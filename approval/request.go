@@ -20,7 +20,8 @@ type Act struct {
 	Writes     string `json:"writes,omitempty"`  // the file
 	Change     string `json:"change,omitempty"`  // what is written to it
 	Unconfined bool   `json:"unconfined,omitempty"`
-	Confirm    string `json:"confirm,omitempty"` // the chat command's name
+	Confirm    string `json:"confirm,omitempty"`  // the chat command's name
+	Argument   string `json:"argument,omitempty"` // and its argument
 	// ForOwners says that the asker may not approve it.
 	ForOwners bool `json:"for_owners,omitempty"`
 }

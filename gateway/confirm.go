@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"slices"
 
 	"github.com/hermesgw/hermes/approval"
 	"github.com/hermesgw/hermes/gateway/queue"
@@ -12,6 +13,7 @@ import (
 // consequences say why a chat command asks first.
 var consequences = map[string]string{
 	"new":        "discards this conversation's history and session approvals, and stops its work.",
+	"resume":     "discards this conversation's history and session approvals, and stops its work. To keep the history, cancel and give it a /title.",
 	"undo":       "discards the last exchange. It undoes no command and no edit.",
 	"reload-mcp": "restarts the MCP servers. If their tools change, the provider's prompt cache is lost.",
 }
@@ -19,26 +21,32 @@ var consequences = map[string]string{
 // confirmationLane names the place of a conversation's confirmation, which waits beside its turn and not behind it.
 func confirmationLane(conversation string) string { return conversation + "!" }
 
-// confirmed carries a command out once its sender has confirmed it, or at once if there is nothing to lose.
+// confirmed is confirm for a command that takes no argument.
 func confirmed(name string) func(*Gateway, *store.Tx, incoming, string) {
-	return func(g *Gateway, tx *store.Tx, in incoming, _ string) {
-		conversation := in.conversation()
-		g.cancelPrompt(tx, confirmationLane(conversation))
-		if !g.Settings.Confirms(name) || (name != "reload-mcp" && !g.Agent.Remembers(tx, conversation)) {
-			g.enqueueConfirmed(tx, name, in.Chat, in.From)
-			return
-		}
-		g.prompt(tx, approval.Open(tx, approval.Request{
-			Act: approval.Act{Confirm: name}, Conversation: confirmationLane(conversation), Card: approval.Card{Chat: in.Chat}, Asker: in.From, Timeout: g.Settings.ConfirmTimeout(),
-		}), in.Role)
-		tx.OnCommit(func() { g.turns.Wake(confirmationLane(conversation)) }) // for its deadline
-	}
+	return func(g *Gateway, tx *store.Tx, in incoming, _ string) { g.confirm(tx, in, name, "") }
 }
+
+// confirm carries a command out once its sender has confirmed it, or at once if there is nothing to lose.
+func (g *Gateway) confirm(tx *store.Tx, in incoming, name, argument string) {
+	conversation, act := in.conversation(), approval.Act{Confirm: name, Argument: argument}
+	g.cancelPrompt(tx, confirmationLane(conversation))
+	kept := resets(name) && Title(tx, conversation) != ""
+	if kept || !g.Settings.Confirms(name) || (name != "reload-mcp" && !g.Agent.Remembers(tx, conversation)) {
+		g.enqueueConfirmed(tx, act, in.Chat, in.From)
+		return
+	}
+	g.prompt(tx, approval.Open(tx, approval.Request{
+		Act: act, Conversation: confirmationLane(conversation), Card: approval.Card{Chat: in.Chat}, Asker: in.From, Timeout: g.Settings.ConfirmTimeout(),
+	}), in.Role)
+	tx.OnCommit(func() { g.turns.Wake(confirmationLane(conversation)) }) // for its deadline
+}
+
+func resets(command string) bool { return command == "new" || command == "resume" }
 
 func (g *Gateway) concludeConfirmation(tx *store.Tx, r approval.Request) {
 	approval.Close(tx, r.Conversation)
 	if r.Outcome.Approved() {
-		g.enqueueConfirmed(tx, r.Confirm, r.Chat, r.Asker)
+		g.enqueueConfirmed(tx, r.Act, r.Chat, r.Asker)
 	}
 	if r.Outcome != approval.Always {
 		return
@@ -52,13 +60,14 @@ func (g *Gateway) concludeConfirmation(tx *store.Tx, r approval.Request) {
 	})
 }
 
-func (g *Gateway) enqueueConfirmed(tx *store.Tx, name string, chat platforms.Chat, from platforms.User) {
-	item := queue.Item{Kind: queue.Order, Name: name, Chat: chat, From: from}
-	if name == "new" {
+func (g *Gateway) enqueueConfirmed(tx *store.Tx, act approval.Act, chat platforms.Chat, from platforms.User) {
+	item := queue.Item{Kind: queue.Order, Name: act.Confirm, Text: act.Argument, Chat: chat, From: from}
+	if resets(item.Name) {
 		item.Kind = queue.Reset
 		// Messages that merely arrived together with /new are still answered first.
 		if g.turns.Active(item.Conversation()) {
-			g.stopItems(tx, queue.Items(tx, item.Conversation())...)
+			isTitle := func(i queue.Item) bool { return i.Name == titleOrder } // which is there to save the history from this
+			g.stopItems(tx, slices.DeleteFunc(queue.Items(tx, item.Conversation()), isTitle)...)
 		}
 	}
 	g.push(tx, item)

@@ -52,6 +52,8 @@ type Agent interface {
 	// Forget erases the conversation's history, and Remembers reports whether it has any.
 	Forget(tx *store.Tx, conversation string)
 	Remembers(tx *store.Tx, conversation string) bool
+	// Move gives the history to a conversation that has none.
+	Move(tx *store.Tx, from, to string)
 	// HasSkill reports whether a chat command's name is a skill's.
 	HasSkill(name string) bool
 }

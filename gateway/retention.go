@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hermesgw/hermes/approval"
 	"github.com/hermesgw/hermes/internal/clock"
 	"github.com/hermesgw/hermes/internal/store"
 )
@@ -88,8 +87,7 @@ func (g *Gateway) sweep(ctx context.Context) error {
 func (g *Gateway) forgetIdle(tx *store.Tx, conversations []string, today int) {
 	for _, conversation := range conversations {
 		if day, _ := lastDays.Get(tx, conversation); day != today && !stateOf(tx, conversation).hasItem {
-			g.Agent.Forget(tx, conversation)
-			approval.EndSession(tx, conversation)
+			g.forget(tx, conversation)
 			lastDays.Delete(tx, conversation)
 		}
 	}

@@ -4,10 +4,12 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/hermesgw/hermes/internal/assert"
 	"github.com/hermesgw/hermes/internal/budget"
 	"github.com/hermesgw/hermes/internal/store"
 	"github.com/hermesgw/hermes/internal/store/storetest"
@@ -21,6 +23,38 @@ type forgetful struct {
 
 func (f *forgetful) Forget(_ *store.Tx, conversation string) {
 	f.forgotten = append(f.forgotten, conversation)
+}
+
+func (*forgetful) Remembers(*store.Tx, string) bool { return true }
+func (*forgetful) Move(*store.Tx, string, string)   {}
+
+func TestWhatIsPutAsideIsBoundedAndAgesByItself(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db, agent := storetest.New(t), &forgetful{}
+		g, err := New(Options{
+			DB: db.DB, Agent: agent, Settings: plainSettings{keepDays: 1},
+			Budgets: budget.Budgets{Zone: func() *time.Location { return time.UTC }},
+		})
+		assert.NoError(t, err)
+		assert.NoError(t, db.Update(func(tx *store.Tx) {
+			for i := range maxTitled {
+				retitle(tx, "busy", strconv.Itoa(i))
+				g.swap(tx, "busy", "")
+			}
+			assert.Contains(t, retitle(tx, "busy", "one more"), "the limit")
+		}))
+		agent.forgotten = nil
+		for range 2 {
+			assert.NoError(t, db.Update(func(tx *store.Tx) { noteUse(tx, "busy") }))
+			assert.NoError(t, g.sweep(t.Context()))
+			time.Sleep(24 * time.Hour)
+		}
+		assert.NoError(t, db.View(func(tx *store.Tx) {
+			if left := titles.Count(tx, ""); left > 0 || len(agent.forgotten) != maxTitled {
+				t.Errorf("%d titles are left, and these were forgotten: %q", left, agent.forgotten)
+			}
+		}))
+	})
 }
 
 func TestRetentionCountsTheDaysOnWhichTheGatewayRan(t *testing.T) {

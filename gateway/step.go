@@ -48,6 +48,8 @@ func (g *Gateway) step(ctx context.Context, conversation string) (rest time.Dura
 		err = t.abandon(ctx, "the person stopped it", "Stopped.")
 	case s.item.Kind == queue.Reset:
 		err = t.reset(ctx)
+	case s.item.Name == titleOrder:
+		err = t.setTitle(ctx)
 	case s.item.Name == "sethome":
 		err = t.setHome(ctx)
 	case s.item.Name == withdrawAllowed || s.item.Name == withdrawOutside:
@@ -128,13 +130,5 @@ func (t *Turn) abandon(ctx context.Context, reason, notice string) error {
 			text = append(text, markup.Span{Text: " A command was interrupted, and may have run in part."})
 		}
 		t.Finish(tx, text)
-	})
-}
-
-func (t *Turn) reset(ctx context.Context) error {
-	return t.gateway.DB.Persist(ctx, func(tx *store.Tx) {
-		t.gateway.Agent.Forget(tx, t.Conversation)
-		approval.EndSession(tx, t.Conversation)
-		t.Finish(tx, markup.Plain("Started a new conversation. The old one's history and session approvals are gone; its files are still there."))
 	})
 }

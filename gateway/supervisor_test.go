@@ -81,6 +81,7 @@ func (echo) Abandon(*store.Tx, string, string, string) bool { return false }
 func (echo) Remembers(*store.Tx, string) bool               { return false }
 func (echo) HasSkill(string) bool                           { return false }
 func (echo) Forget(*store.Tx, string)                       {}
+func (echo) Move(*store.Tx, string, string)                 {}
 
 type plainSettings struct {
 	Settings

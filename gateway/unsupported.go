@@ -3,8 +3,6 @@ package gateway
 // insteadOf says what to do in place of a chat command of Hermes Agent's that we lack.
 func insteadOf(name string) string {
 	switch name {
-	case "title", "resume", "sessions":
-		return "Each chat or thread is one conversation, which goes on until /new. To keep several, use a thread for each."
 	case "steer", "busy":
 		return "A message that comes during work waits for its end. To change course now, send /stop and then your message."
 	case "bg", "background":

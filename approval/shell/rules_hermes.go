@@ -29,7 +29,7 @@ func hermesRules() []rule {
 			{names: "restore", without: "--check", class: hermesAdmin},
 			{names: "config", check: admin("show get path env-path check")},
 			{names: "approvals", valued: "--days --min-count --limit --db --apply", check: admin("test suggest list")},
-			{names: "pairing cron mcp skills tools auth profile plugins webhook", check: admin("list ls status show search test")},
+			{names: "pairing cron mcp skills tools auth profile plugins webhook sessions", check: admin("list ls status show search test")},
 		}},
 	}
 }

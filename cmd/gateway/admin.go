@@ -67,6 +67,7 @@ func (a admin) handlers() control.Handlers {
 	a.handleWebhooks(h)
 	snapshotOp.Handle(h, a.snapshot)
 	a.handleAudit(h)
+	a.handleSessions(h)
 	a.handleService(h)
 	return h
 }

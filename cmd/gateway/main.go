@@ -67,8 +67,7 @@ func rootCommand() *cobra.Command {
 		chat, gatewayCommand(yolo), statusCommand(), logsCommand(), pairingCommand(), approvalsCommand(yolo), configCommand(),
 		sendCommand(), slackCommand(), whatsAppCommand(), skillsCommand(),
 		setupCommand(), doctorCommand(), toolsCommand(), updateCommand(), auditCommand(), backupCommand(), restoreCommand(), cronCommand(),
-		webhookCommand(), healthCommand(), rollbackCommand(), modelCommand(), mcpCommand(),
-		unsupportedCommand("sessions", "each chat or folder has one conversation, which /new clears; `hermes audit` shows what was done"),
+		webhookCommand(), healthCommand(), rollbackCommand(), modelCommand(), mcpCommand(), sessionsCommand(),
 	)
 	addCompletions(root)
 	markUsageErrors(root)

@@ -3,16 +3,7 @@ package main
 import (
 	"slices"
 	"strings"
-
-	"github.com/spf13/cobra"
 )
-
-// unsupportedCommand stands for a command of Hermes Agent's that we lack, and says what to do instead.
-func unsupportedCommand(name, instead string) *cobra.Command {
-	return &cobra.Command{Use: name, Hidden: true, DisableFlagParsing: true, RunE: func(cmd *cobra.Command, _ []string) error {
-		return usagef("`%s` is not supported: %s", cmd.CommandPath(), instead)
-	}}
-}
 
 // alternatives says what to do in place of the better known among settings that have no effect.
 func alternatives(settings []string) (lines []string) {

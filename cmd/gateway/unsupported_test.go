@@ -11,11 +11,10 @@ import (
 
 func TestWhatHermesAgentHasAndWeLackNamesItsAlternative(t *testing.T) {
 	b := startBot(t, "session_reset: {mode: idle}\n")
-	for name := range strings.FieldsSeq("title resume sessions steer busy bg background voice reasoning personality memory platform pause") {
+	for name := range strings.FieldsSeq("steer busy bg background voice reasoning personality memory platform pause") {
 		b.ask(alice, "/"+name+" x", "This gateway has no /"+name+". ")
 	}
 	b.ask(alice, "/queue and then this", "ack and then this")
-	b.refused("is not supported: ", "sessions", "list", "--json")
 	contains(t, b.Run("config", "migrate"), "session_reset: a conversation goes on until /new")
 	b.use(alice, "terminal", `{"command": "true", "background": true, "watch_patterns": ["ready"]}`, "use notify")
 }

@@ -1,18 +1,42 @@
 package agent
 
 import (
+	"iter"
+
 	"github.com/hermesgw/hermes/internal/llm"
 	"github.com/hermesgw/hermes/internal/store"
 )
 
 var history = store.NewTable[llm.Message]("agent.history")
 
-func loadHistory(tx *store.Tx, conversation string) []llm.Message {
+// History gives a conversation's messages.
+func History(tx *store.Tx, conversation string) []llm.Message {
 	var messages []llm.Message
 	for _, m := range history.Scan(tx, store.ListPrefix(conversation)) {
 		messages = append(messages, m)
 	}
 	return messages
+}
+
+// Histories yields each conversation that has messages, and their number.
+func Histories(tx *store.Tx) iter.Seq2[string, int] {
+	return func(yield func(string, int) bool) {
+		for _, conversation := range history.Lists(tx) {
+			if !yield(conversation, history.Count(tx, store.ListPrefix(conversation))) {
+				return
+			}
+		}
+	}
+}
+
+// Move gives a history and its account to a conversation that has none. What tools hold stays behind.
+func (a *Agent) Move(tx *store.Tx, from, to string) {
+	messages := History(tx, from)
+	appendHistory(tx, to, messages)
+	trimHistory(tx, from, len(messages), 0)
+	kept, _ := accounts.Get(tx, from)
+	accounts.Put(tx, to, kept)
+	accounts.Delete(tx, from)
 }
 
 func appendHistory(tx *store.Tx, conversation string, messages []llm.Message) {

@@ -49,7 +49,7 @@ func (r *run) load(tx *store.Tx) {
 		}
 		return
 	}
-	r.messages = loadHistory(tx, r.Conversation)
+	r.messages = History(tx, r.Conversation)
 	if r.begun {
 		r.Attachments = nil // they are in the history
 	} else if r.Order == "" && r.Task == nil {
