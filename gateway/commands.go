@@ -36,6 +36,7 @@ func commands() []command {
 		{names: []string{"compress"}, arguments: "[focus]", help: "summarise the older part of the conversation", needs: authz.Talk, run: order("compress")},
 		{names: []string{"usage"}, help: "show this conversation's use of tokens", needs: authz.Talk, run: order("usage")},
 		{names: []string{"model"}, arguments: "[provider:model]", help: "show or change this conversation's model", needs: authz.Talk, run: order("model")},
+		{names: []string{"personality"}, arguments: "[NAME|TEXT|off]", help: "show or change the manner of this conversation's answers", needs: authz.Talk, run: order("personality")},
 		{names: []string{"skill"}, arguments: "NAME [request]", help: "use a skill; /NAME does the same", needs: authz.UseTools, run: order("skill")},
 		{names: []string{"cron"}, arguments: "[list|add|edit|pause|resume|run|remove]", help: "manage scheduled jobs", needs: authz.UseTools, run: order("cron")},
 		{names: []string{"rollback"}, arguments: "[number]", help: "list what can be undone, or put it back; 1 is the newest", needs: authz.UseTools, run: order("rollback")},

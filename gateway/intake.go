@@ -72,7 +72,7 @@ func (g *Gateway) screen(ctx context.Context, m platforms.Message) (in incoming,
 
 	name, _ := parseCommand(in)
 	if _, known := findCommand(name); name == "status" {
-		in.setup = g.Setup(in.conversation(), in.Role, in.Chat.Group)
+		in.setup = g.Setup(in.conversation(), in.Role, in.Chat)
 	} else if !known && name != "" && in.Role.May(authz.UseTools) && g.Agent.HasSkill(name) {
 		in.Text = "/skill " + strings.TrimSpace(in.Text)[1:]
 	}

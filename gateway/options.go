@@ -30,7 +30,7 @@ type Options struct {
 
 	// Setup describes the settings in force for a conversation, a line each, for /status.
 	// A group is told less than an owner in private.
-	Setup func(conversation string, role authz.Role, group bool) []string
+	Setup func(conversation string, role authz.Role, chat platforms.Chat) []string
 	// Expelled is called in the commit in which someone loses their tools, with the conversations that they may have had.
 	Expelled func(tx *store.Tx, platform, user string, conversations []string)
 	// Restart has the daemon stop and start again, or says why it cannot.

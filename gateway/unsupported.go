@@ -11,8 +11,6 @@ func insteadOf(name string) string {
 		return "I answer in text. Voice messages that you send are transcribed."
 	case "reasoning":
 		return "The model's own default holds, and its thoughts are not shown. /model chooses another model."
-	case "personality":
-		return "Tell me how to answer, or have an owner edit SOUL.md in the gateway's home."
 	case "memory":
 		return "Ask me what I remember about you, or to remember or forget something."
 	case "platform", "platforms":

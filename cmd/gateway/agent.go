@@ -16,6 +16,7 @@ import (
 	"github.com/hermesgw/hermes/internal/llm/responses"
 	"github.com/hermesgw/hermes/internal/task"
 	"github.com/hermesgw/hermes/internal/tools"
+	"github.com/hermesgw/hermes/platforms"
 )
 
 func (d *daemon) newAgent() *agent.Agent {
@@ -25,7 +26,9 @@ func (d *daemon) newAgent() *agent.Agent {
 			Model: d.models(s, client), MaxSteps: s.Agent.MaxTurns, Compression: agent.Compression(s.Compression),
 			NoShell: s.Terminal.Disabled, NoTranscription: s.TranscriptionProblem,
 			ApprovalTimeout: s.Approvals.Timeout, ReportFailedEdits: s.FileMutationVerifier,
-			OffersFiles: func(c tools.Caller) bool { return offersFiles(s, c) },
+			Personalities: s.Personalities(),
+			Channel:       func(c platforms.Chat) agent.Channel { return agent.Channel(s.Channel(c.Platform, c.ID, c.Thread)) },
+			OffersFiles:   func(c tools.Caller) bool { return offersFiles(s, c) },
 		}
 		standard, _ := out.Model("") // its Provider is nil if none is set
 		out.Tools, out.Briefers = d.toolbox.offer(s, standard.Provider)

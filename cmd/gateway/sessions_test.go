@@ -10,10 +10,7 @@ import (
 )
 
 // context is all that the model was last sent, beside its instructions.
-func (b *bot) context() string {
-	requests := b.Model.Requests()
-	return fmt.Sprint(requests[len(requests)-1].Messages)
-}
+func (b *bot) context() string { return fmt.Sprint(b.lastRequest().Messages) }
 
 func TestATitledConversationIsPutAsideAndComesBackWithoutItsApprovals(t *testing.T) {
 	b := startBot(t, "")

@@ -20,6 +20,7 @@ import (
 	"github.com/hermesgw/hermes/internal/logfile"
 	"github.com/hermesgw/hermes/internal/sandbox"
 	"github.com/hermesgw/hermes/internal/store"
+	"github.com/hermesgw/hermes/platforms"
 )
 
 const statusOp = control.Op[none, status]("status")
@@ -38,7 +39,7 @@ func (a admin) status(none) (s status, err error) {
 		return s, notRunning(a.home)
 	}
 	s.Running, s.Version, s.Home = true, version(), a.home
-	s.PID, s.Setup = os.Getpid(), a.daemon.setup(authz.Terminal, authz.Owner, false)
+	s.PID, s.Setup = os.Getpid(), a.daemon.setup(authz.Terminal, authz.Owner, platforms.Chat{})
 	s.Status, err = a.daemon.status()
 	return s, err
 }
@@ -49,13 +50,13 @@ func (d *daemon) status() (s gateway.Status, err error) {
 }
 
 // setup describes the settings in force, for /status. Paths and sources are for owners, in private.
-func (d *daemon) setup(conversation string, role authz.Role, group bool) []string {
+func (d *daemon) setup(conversation string, role authz.Role, chat platforms.Chat) []string {
 	s := d.config.Current()
 	var model string
 	if err := d.db.View(func(tx *store.Tx) { model = agent.ChosenModel(tx, conversation) }); err != nil {
 		model = err.Error()
 	} else if model == "" && len(s.Models) > 0 {
-		model = s.Models[0].Name
+		model = cmp.Or(s.Channel(chat.Platform, chat.ID, chat.Thread).Model, s.Models[0].Name)
 	}
 	lines := []string{"Model: " + cmp.Or(model, "none")}
 	if !role.May(authz.UseTools) {
@@ -67,7 +68,7 @@ func (d *daemon) setup(conversation string, role authz.Role, group bool) []strin
 	} else {
 		lines = append(lines, "Sandbox: "+d.backend.Confinement(sandbox.Session{ID: conversation, Owner: role == authz.Owner}).Summary)
 	}
-	if group || !role.May(authz.Administer) {
+	if chat.Group || !role.May(authz.Administer) {
 		if s.Approvals.YOLO || d.yoloFlag {
 			lines = append(lines, "⚠ YOLO mode is on for the whole gateway")
 		}

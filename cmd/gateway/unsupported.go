@@ -12,8 +12,6 @@ func alternatives(settings []string) (lines []string) {
 		{"busy_input_mode", "a message waits for the turn under way; /stop ends that"},
 		{"background_process_notifications", "the end of a background command is always told"},
 		{"redact_secrets", "redaction is always on"},
-		{"channel_overrides", "use /model in that chat"},
-		{"channel_prompts", "put instructions in SOUL.md or a skill"},
 		{"base_file_url", "files come from TELEGRAM_API_URL"},
 		{"allow_mention", "replies never notify anyone"},
 		{"whatsapp_cloud", "link an account with `hermes whatsapp`"},

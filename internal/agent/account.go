@@ -8,8 +8,10 @@ import (
 // An account is what a conversation keeps beside its history.
 type account struct {
 	Model string `json:"model,omitempty"`
-	Calls int    `json:"calls,omitempty"`
-	Input int    `json:"input,omitempty"`
+	// Personality is the name of one of the operator's, or the person's own words.
+	Personality string `json:"personality,omitempty"`
+	Calls       int    `json:"calls,omitempty"`
+	Input       int    `json:"input,omitempty"`
 	// Cached is the part of Input that the provider had in its cache.
 	Cached int `json:"cached,omitempty"`
 	Output int `json:"output,omitempty"`

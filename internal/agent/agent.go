@@ -20,6 +20,7 @@ import (
 	"github.com/hermesgw/hermes/internal/store"
 	"github.com/hermesgw/hermes/internal/task"
 	"github.com/hermesgw/hermes/internal/tools"
+	"github.com/hermesgw/hermes/platforms"
 	"github.com/hermesgw/hermes/platforms/markup"
 )
 
@@ -54,8 +55,11 @@ type Order func(ctx context.Context, c tools.Caller, argument string) string
 type Settings struct {
 	// Model gives the model that a conversation has chosen, or for "" the operator's. Its
 	// error says what to do.
-	Model       func(choice string) (Model, error)
-	Compression Compression
+	Model   func(choice string) (Model, error)
+	Channel func(platforms.Chat) Channel
+	// Personalities are instructions that /personality chooses by name, in lower case.
+	Personalities map[string]string
+	Compression   Compression
 	// MaxSteps limits the model calls of one turn.
 	MaxSteps int
 	// Transcribe is nil if voice cannot be turned into text, and NoTranscription then says what to do.

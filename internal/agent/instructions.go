@@ -39,6 +39,11 @@ func (r *run) newRequest(ctx context.Context, c tools.Caller) llm.Request {
 			system = append(system, brief)
 		}
 	}
+	for _, text := range []string{r.personality(), r.channel().Instructions} {
+		if text != "" {
+			system = append(system, text)
+		}
+	}
 	if t := r.Task; t != nil {
 		if t.Source != task.API { // whose client may have a person at it
 			system = append(system, taskInstructions)

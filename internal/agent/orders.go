@@ -48,6 +48,8 @@ func (r *run) obey(ctx context.Context) (done bool, err error) {
 		}
 	case "model":
 		answer = r.chooseModel(c.Role)
+	case "personality":
+		answer = r.choosePersonality()
 	case "usage":
 		answer, err = r.usage(c.Role)
 	default:
@@ -115,7 +117,7 @@ func (r *run) openSkill(c tools.Caller) error {
 }
 
 func (r *run) compress(ctx context.Context, role authz.Role) string {
-	model, err := r.Settings().Model(r.account.Model)
+	model, err := r.model(r.account.Model)
 	if err != nil {
 		return explainNoModel(role, err)
 	}
@@ -141,7 +143,7 @@ func (r *run) chooseModel(role authz.Role) string {
 	default:
 		choice = r.Text
 	}
-	model, err := r.Settings().Model(choice)
+	model, err := r.model(choice)
 	if err != nil {
 		return explainNoModel(role, err)
 	}

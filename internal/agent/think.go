@@ -20,7 +20,7 @@ func (r *run) think(ctx context.Context) (done bool, err error) {
 		return false, err
 	}
 	settings, role := r.Settings(), c.Role
-	model, noModel := settings.Model(r.account.Model)
+	model, noModel := r.model(r.account.Model)
 	switch {
 	case !role.May(authz.Talk):
 		return true, r.giveUp(ctx, "access was revoked", "Your access has been revoked, so I stopped.")

@@ -14,7 +14,7 @@ const (
 		curator custom_providers dashboard database delegation fallback_model file_read_max_chars goals
 		honcho hooks hooks_auto_accept human_delay kanban known_plugin_toolsets logging lsp
 		max_concurrent_sessions max_live_sessions mcp model_catalog network onboarding openrouter
-		personalities plugins prefill_messages_file privacy prompt_caching provider_routing quick_commands runtime
+		plugins prefill_messages_file privacy prompt_caching provider_routing quick_commands runtime
 		secrets session session_reset sessions skills smart_model_routing tool_loop_guardrails
 		tool_output tools toolsets tts updates voice
 		approvals.denial_breaker_threshold attachments timeouts tool_budget vision worktree worktree_sync
@@ -28,7 +28,7 @@ const (
 	// Hermes has too many keys in and under these to list. Any that is no near miss of ours is taken for one.
 	hermesSections = `agent browser compression cron display gateway memory platform_toolsets streaming stt web`
 
-	hermesPlatformKeys = `allow_any_attachment allow_mentions base_file_url bridge_port channel_overrides channel_prompts
+	hermesPlatformKeys = `allow_any_attachment allow_mentions base_file_url bridge_port
 		channel_skill_bindings disable_link_previews dm_role_auth_guild dm_topics gateway_restart_notification
 		history_backfill history_backfill_limit ignore_other_user_mentions max_attachment_bytes
 		proxy_url reactions reply_broadcast reply_to_mode send_read_receipts server_actions session_path

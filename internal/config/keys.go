@@ -57,6 +57,9 @@ type draft struct {
 	toolsets   toolsetDraft
 	budgets    map[string]*Budget // by role, and by person
 
+	channels      []*channelDraft
+	personalities []*personalityDraft
+
 	backend                      backendDraft
 	passthrough, credentialFiles []string
 	blocklistEnabled             bool
@@ -74,6 +77,7 @@ func (d *draft) table(doc *document) []*key {
 			field: choice(&d.dmBehavior, "pair", "ignore"), def: "pair", safe: "ignore"},
 	}
 	keys = append(keys, d.chatTable(doc)...)
+	keys = append(keys, d.channelTable(doc)...)
 	keys = append(keys, d.voiceTable(doc)...)
 	keys = append(keys, d.modelTable(doc)...)
 	keys = append(keys, d.toolsetTable()...)

@@ -66,6 +66,7 @@ func load(home string, env process, read func(string) ([]byte, error)) (*Setting
 	l.resolveAccess()
 	l.resolveListening()
 	l.resolveModels()
+	l.resolveChannelModels()
 	l.resolveTranscription()
 	l.resolveSearch()
 	l.resolveMCP()

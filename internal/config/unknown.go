@@ -40,6 +40,7 @@ func (c *nameCheck) checkSection(section *entry) error {
 	for _, e := range section.children {
 		switch {
 		case c.byName[e.path] != nil && !isVariable(e.path) || isHarmless(e.path):
+		case isEmpty(e.value) && hasWord(entrySections, e.name):
 		case e.path == mcpSection: // a mistake there costs one server; see mcp.go
 		case c.sections[e.path]:
 			if err := checkShape(e); err != nil {
