@@ -18,6 +18,7 @@ import (
 	"github.com/hermesgw/hermes/gateway/queue"
 	"github.com/hermesgw/hermes/internal/clock"
 	"github.com/hermesgw/hermes/internal/store"
+	"github.com/hermesgw/hermes/internal/task"
 )
 
 const (
@@ -50,6 +51,7 @@ func New(o Options) (g *Gateway, err error) {
 		g.links[a.Name()] = &link{gateway: g, adapter: a}
 	}
 	g.turns = queue.NewLanes(maxTurns, g.step)
+	g.Serve(task.Background, background{g})
 	g.outbox, err = queue.NewOutbox(o.DB, o.Spool, o.Log, letters{g}, o.Adapters...)
 	return g, err
 }

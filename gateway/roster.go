@@ -125,6 +125,7 @@ func (g *Gateway) expel(tx *store.Tx, platform, user string) {
 	for _, conversation := range conversations {
 		g.cancelPrompt(tx, confirmationLane(conversation))
 		g.stopItems(tx, queue.Items(tx, conversation)...)
+		g.stopBackground(tx, conversation)
 		approval.EndSession(tx, conversation)
 	}
 	g.Expelled(tx, platform, user, conversations)

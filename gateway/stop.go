@@ -9,7 +9,7 @@ func (g *Gateway) stop(tx *store.Tx, in incoming, _ string) {
 	asked := g.cancelPrompt(tx, confirmationLane(in.conversation()))
 	if item, ok := queue.Head(tx, in.conversation()); ok && item.Kind != queue.Reset {
 		g.stopItems(tx, item) // later messages keep their place
-	} else if !asked {
+	} else if !asked && !g.stopBackground(tx, in.conversation()) {
 		g.reply(tx, in, "Nothing is running.")
 	}
 }

@@ -42,6 +42,10 @@ type taskQueue struct {
 
 func laneChat(source, lane string) platforms.Chat { return platforms.Chat{Platform: source, ID: lane} }
 
+func laneName(source, lane string) string {
+	return queue.Conversation(laneChat(source, lane), platforms.User{})
+}
+
 func (q taskQueue) Submit(tx *store.Tx, t task.Task) {
 	t.Text, t.Instructions, t.Earlier = q.g.Redact(t.Text), q.g.Redact(t.Instructions), slices.Clone(t.Earlier)
 	for i, m := range t.Earlier {
@@ -51,7 +55,7 @@ func (q taskQueue) Submit(tx *store.Tx, t task.Task) {
 }
 
 func (q taskQueue) Cancel(tx *store.Tx, source, lane string) {
-	q.g.stopItems(tx, queue.Items(tx, queue.Conversation(laneChat(source, lane), platforms.User{}))...)
+	q.g.stopItems(tx, queue.Items(tx, laneName(source, lane))...)
 }
 
 func (q taskQueue) Post(tx *store.Tx, source, ref string, to platforms.Chat, markdown string) {

@@ -5,8 +5,6 @@ func insteadOf(name string) string {
 	switch name {
 	case "steer", "busy":
 		return "A message that comes during work waits for its end. To change course now, send /stop and then your message."
-	case "bg", "background":
-		return "Ask me to run a command in the background, or start a separate task with: /cron add in 1s TASK"
 	case "voice":
 		return "I answer in text. Voice messages that you send are transcribed."
 	case "reasoning":

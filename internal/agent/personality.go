@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/hermesgw/hermes/internal/task"
 )
 
 const maxPersonality = 2000 // characters
@@ -17,9 +19,9 @@ type Channel struct {
 	Instructions string
 }
 
-// channel is empty for a task, whose chat is only where it was set up.
+// channel is empty for a job, whose chat is only where it was set up.
 func (r *run) channel() Channel {
-	if r.Task != nil {
+	if r.Task != nil && r.Task.Source != task.Background {
 		return Channel{}
 	}
 	return r.Settings().Channel(r.Chat)

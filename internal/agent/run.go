@@ -10,6 +10,7 @@ import (
 	"github.com/hermesgw/hermes/internal/audit"
 	"github.com/hermesgw/hermes/internal/llm"
 	"github.com/hermesgw/hermes/internal/store"
+	"github.com/hermesgw/hermes/internal/task"
 	"github.com/hermesgw/hermes/internal/tools"
 	"github.com/hermesgw/hermes/platforms"
 	"github.com/hermesgw/hermes/platforms/markup"
@@ -54,6 +55,8 @@ func (r *run) load(tx *store.Tx) {
 		r.Attachments = nil // they are in the history
 	} else if r.Order == "" && r.Task == nil {
 		r.add(llm.Message{Role: llm.User, Text: r.Text})
+	} else if r.Task != nil && r.Task.Source == task.Background {
+		r.account.Model = ChosenModel(tx, r.Workspace)
 	}
 }
 

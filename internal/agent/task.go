@@ -44,7 +44,7 @@ func (r *run) openTask(c tools.Caller) error {
 	for _, picture := range t.Pictures {
 		opening.Images = append(opening.Images, llm.Image{Data: picture})
 	}
-	r.account.Model = t.Model
+	r.account.Model = cmp.Or(t.Model, r.account.Model)
 	r.add(append(slices.Clone(t.Earlier), opening)...)
 	return nil
 }

@@ -1,5 +1,5 @@
 // Package task is the contract between the gateway and the sources of work that nobody
-// watches: scheduled jobs, webhooks and the API server.
+// watches: scheduled jobs, webhooks, the API server and /bg.
 //
 // A task takes a message's way through the inbox, the journal and the outbox. It has no
 // history, and nobody can be asked, so a flagged command is settled at once.
@@ -18,6 +18,9 @@ const (
 	Webhook = "webhook"
 	API     = "api_server"
 )
+
+// Background is the source of the tasks that /bg starts. They have their chat's toolsets and model.
+const Background = "background"
 
 // A Task is one turn. It is stored as JSON.
 type Task struct {
