@@ -39,6 +39,7 @@ func commands() []command {
 		{names: []string{"model"}, arguments: "[provider:model]", help: "show or change this conversation's model", needs: authz.Talk, run: order("model")},
 		{names: []string{"personality"}, arguments: "[NAME|TEXT|off]", help: "show or change the manner of this conversation's answers", needs: authz.Talk, run: order("personality")},
 		{names: []string{"skill"}, arguments: "NAME [request]", help: "use a skill; /NAME does the same", needs: authz.UseTools, run: order("skill")},
+		{names: []string{"memory"}, help: "show what is remembered about you here", needs: authz.UseTools, run: order("memory")},
 		{names: []string{"cron"}, arguments: "[list|add|edit|pause|resume|run|remove]", help: "manage scheduled jobs", needs: authz.UseTools, run: order("cron")},
 		{names: []string{"rollback"}, arguments: "[number]", help: "list what can be undone, or put it back; 1 is the newest", needs: authz.UseTools, run: order("rollback")},
 		{names: []string{"reload_mcp", "reload-mcp"}, help: "reconnect the MCP servers", needs: authz.Administer, run: confirmed("reload-mcp")},
@@ -49,6 +50,7 @@ func commands() []command {
 		{names: []string{"approvals"}, arguments: "[withdraw ID]", help: "list the standing approvals, or end one", needs: authz.ApproveOwn, run: (*Gateway).approvals},
 		{names: []string{"restart"}, help: "restart the gateway; nothing is lost", needs: authz.Administer, run: (*Gateway).restart},
 		{names: []string{"status"}, help: "show the state of this conversation and the gateway", needs: authz.Talk, run: (*Gateway).showStatus},
+		{names: []string{"platform", "platforms"}, help: "show each platform's state", needs: authz.Administer, run: (*Gateway).showPlatforms},
 		{names: []string{"whoami"}, help: "show your id and role", needs: authz.Talk, run: (*Gateway).whoami},
 		{names: []string{"help", "start", "commands"}, help: "list the commands", needs: authz.Talk, run: (*Gateway).help},
 	}

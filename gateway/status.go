@@ -55,14 +55,7 @@ func (s Status) Lines() []string {
 		lines = append(lines, "Running for "+age(s.Started))
 	}
 	for _, p := range s.Platforms {
-		line := fmt.Sprintf("%s: %s", p.Platform, p.State)
-		if !p.LastPoll.IsZero() && p.Platform != authz.Terminal {
-			line += ", last completed poll " + age(p.LastPoll) + " ago"
-		}
-		if p.Error != "" {
-			line += " (" + p.Error + ")"
-		}
-		lines = append(lines, line)
+		lines = append(lines, p.line())
 	}
 	lines = append(lines, fmt.Sprintf("Waiting: %s to answer, %s, %s to send", prose.Count(s.Unanswered, "message"), prose.Count(s.Prompts, "approval"), prose.Count(s.Unsent, "message")))
 	lines = append(lines, undeliveredLine(s.Undelivered)...)
@@ -70,6 +63,17 @@ func (s Status) Lines() []string {
 		lines = append(lines, "⚠ "+s.Storage)
 	}
 	return lines
+}
+
+func (p LinkStatus) line() string {
+	line := fmt.Sprintf("%s: %s", p.Platform, p.State)
+	if !p.LastPoll.IsZero() && p.Platform != authz.Terminal {
+		line += ", last completed poll " + age(p.LastPoll) + " ago"
+	}
+	if p.Error != "" {
+		line += " (" + p.Error + ")"
+	}
+	return line
 }
 
 func undeliveredLine(failures []queue.Failure) []string {
@@ -104,6 +108,20 @@ func (g *Gateway) showStatus(tx *store.Tx, in incoming, _ string) {
 	} else {
 		own := slices.DeleteFunc(queue.Failures(tx), func(f queue.Failure) bool { return f.Chat != in.Chat })
 		lines = append(lines, undeliveredLine(own)...)
+	}
+	g.reply(tx, in, strings.Join(lines, "\n"))
+}
+
+func (g *Gateway) showPlatforms(tx *store.Tx, in incoming, argument string) {
+	var lines []string
+	for _, p := range g.Status(tx).Platforms {
+		if in.Chat.Group {
+			p.Error = "" // it may name an account or an address
+		}
+		lines = append(lines, p.line())
+	}
+	if argument != "" && !strings.EqualFold(argument, "list") {
+		lines = append(lines, "This command changes nothing. To switch a platform off or on, run `hermes config set PLATFORM.enabled false` or `true`, and send /restart.")
 	}
 	g.reply(tx, in, strings.Join(lines, "\n"))
 }

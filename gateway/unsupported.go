@@ -9,10 +9,6 @@ func insteadOf(name string) string {
 		return "I answer in text. Voice messages that you send are transcribed."
 	case "reasoning":
 		return "The model's own default holds, and its thoughts are not shown. /model chooses another model."
-	case "memory":
-		return "Ask me what I remember about you, or to remember or forget something."
-	case "platform", "platforms":
-		return "/status shows each platform to an owner. To switch one off, run `hermes config set PLATFORM.enabled false` and send /restart."
 	case "pause":
 		return "/stop ends the present work, /cron pause JOB pauses a job, and `hermes gateway stop` stops everything."
 	}

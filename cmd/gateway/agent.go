@@ -44,7 +44,7 @@ func (d *daemon) newAgent() *agent.Agent {
 		Budgets: d.budgets(), Trail: d.trail, Undo: d.undo,
 		Policy: d.policy(d.defaultProvider), Remember: d.remember,
 		Skills: d.toolbox.skills, Keepers: d.toolbox.keepers(), GaveUp: d.role.TurnFailed,
-		Orders: map[string]agent.Order{"reload-mcp": d.toolbox.reloadMCP, "cron": d.jobs().Order, "rollback": d.undo.Rollback},
+		Orders: map[string]agent.Order{"reload-mcp": d.toolbox.reloadMCP, "cron": d.jobs().Order, "rollback": d.undo.Rollback, "memory": d.toolbox.listMemory},
 	}
 }
 

@@ -64,3 +64,18 @@ func TestAPersonalityHoldsInOneConversation(t *testing.T) {
 	}
 	b.ask(alice, "/personality off", "no personality")
 }
+
+func TestMemoryIsShownOnlyWhereItWasSaved(t *testing.T) {
+	b := startBot(t, "")
+	b.use(alice, "memory", `{"action": "add", "target": "user", "content": "Lives in Oslo"}`, "result")
+	b.ask(alice, "/memory", "• Lives in Oslo")
+	b.ask(bob, "/memory", "I remember nothing")
+	b.after(func() { b.telegram.SayIn(team, 0, alice, "/memory") }, team, "I remember nothing")
+}
+
+func TestOnlyOwnersSeeThePlatforms(t *testing.T) {
+	b := startBot(t, "")
+	b.ask(alice, "/platform", "A member may not")
+	b.ask(owner, "/platform", "telegram: ")
+	b.ask(owner, "/platform pause telegram", "changes nothing")
+}

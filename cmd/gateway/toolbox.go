@@ -86,6 +86,15 @@ func (t *toolbox) reloadMCP(ctx context.Context, c tools.Caller, _ string) strin
 	return t.mcp.Reload(ctx)
 }
 
+// listMemory is the chat command /memory.
+func (t *toolbox) listMemory(_ context.Context, c tools.Caller, _ string) string {
+	s := t.config.Current()
+	if !s.Offers(c.Chat.Platform, "memory") || !s.Memory.Enabled && !s.Memory.UserProfile {
+		return "Memory is switched off here."
+	}
+	return t.memory.List(c)
+}
+
 // offer gives the tools and briefs under these settings. model is nil if there is none.
 func (t *toolbox) offer(s *config.Settings, model llm.Provider) ([]tools.Set, []tools.Briefer) {
 	sets := []tools.Set{demotion{t.processes}}

@@ -65,6 +65,24 @@ func (m *Memory) Brief(c tools.Caller) string {
 	return strings.Join(sections, "\n\n")
 }
 
+// List answers the chat command /memory, in plain text.
+func (m *Memory) List(c tools.Caller) string {
+	var lines []string
+	for _, t := range m.targets(c) {
+		held, err := m.shelf(c, t).read()
+		switch entries := held.entries(); {
+		case err != nil: // which names a path on the gateway's machine
+			lines = append(lines, t.file+" cannot be read; an owner has to mend it.")
+		case len(entries) > 0:
+			lines = append(lines, t.file+", "+t.usage(entries)+":\n• "+strings.Join(m.shown(t, entries), "\n• "))
+		}
+	}
+	if lines == nil {
+		return "I remember nothing about you here. To change that, ask me to remember something."
+	}
+	return strings.Join(append(lines, "To change these, ask me to remember or forget something."), "\n\n")
+}
+
 // targets gives those that a caller may use. Someone without an identity has none.
 func (m *Memory) targets(c tools.Caller) []target {
 	if !c.Role.May(authz.UseTools) || c.Chat.Platform == "" || c.User.ID == "" {
