@@ -28,6 +28,7 @@ func commands() []command {
 		{names: []string{"deny"}, arguments: "[number]", help: "refuse the waiting request", needs: authz.Talk, run: (*Gateway).deny},
 		{names: []string{"run"}, arguments: "COMMAND", help: "run a shell command without the model; !COMMAND does the same", needs: authz.RunDirectly, run: (*Gateway).runDirectly},
 		{names: []string{"queue"}, arguments: "MESSAGE", help: "send a message to be answered after the present work, as any is", needs: authz.Talk, run: (*Gateway).queueMessage},
+		{names: []string{"steer"}, arguments: "MESSAGE", help: "add a message to the present work, at its next step", needs: authz.Talk, run: (*Gateway).steer},
 		{names: []string{"bg", "background"}, arguments: "TASK", help: "have a separate task done meanwhile, and answered here", needs: authz.UseTools, run: (*Gateway).startBackground},
 		{names: []string{"title"}, arguments: "[NAME|off]", help: "name this conversation, so that /new keeps it", needs: authz.Talk, run: order(titleOrder)},
 		{names: []string{"sessions"}, help: "list your titled conversations here", needs: authz.Talk, run: (*Gateway).listSessions},

@@ -3,8 +3,8 @@ package gateway
 // insteadOf says what to do in place of a chat command of Hermes Agent's that we lack.
 func insteadOf(name string) string {
 	switch name {
-	case "steer", "busy":
-		return "A message that comes during work waits for its end. To change course now, send /stop and then your message."
+	case "busy":
+		return "A message that comes during work waits for its end. /steer MESSAGE reaches the work at its next step, and /stop ends it."
 	case "voice":
 		return "I answer in text. Voice messages that you send are transcribed."
 	case "reasoning":

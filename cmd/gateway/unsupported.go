@@ -9,7 +9,7 @@ import (
 func alternatives(settings []string) (lines []string) {
 	for _, known := range [][2]string{
 		{"session_reset", "a conversation goes on until /new, or until sessions.retention_days erases it"},
-		{"busy_input_mode", "a message waits for the turn under way; /stop ends that"},
+		{"busy_input_mode", "a message waits for the turn under way; /steer reaches that, and /stop ends it"},
 		{"background_process_notifications", "the end of a background command is always told"},
 		{"redact_secrets", "redaction is always on"},
 		{"base_file_url", "files come from TELEGRAM_API_URL"},

@@ -11,7 +11,7 @@ import (
 
 func TestWhatHermesAgentHasAndWeLackNamesItsAlternative(t *testing.T) {
 	b := startBot(t, "session_reset: {mode: idle}\n")
-	for name := range strings.FieldsSeq("steer busy voice reasoning pause") {
+	for name := range strings.FieldsSeq("busy voice reasoning pause") {
 		b.ask(alice, "/"+name+" x", "This gateway has no /"+name+". ")
 	}
 	b.ask(alice, "/queue and then this", "ack and then this")

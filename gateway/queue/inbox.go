@@ -51,6 +51,8 @@ type Item struct {
 	Task        *task.Task             `json:"task,omitempty"`
 	// MessageID is the platform's id of the message, for replies and reactions.
 	MessageID string `json:"message_id,omitempty"`
+	// Steers is the ID of an earlier item, whose turn may take this one in.
+	Steers uint64 `json:"steers,omitempty"`
 	// Draft is the id of a message that shows part of the answer, and that the answer will replace.
 	Draft   string `json:"draft,omitempty"`
 	Stopped bool   `json:"stopped,omitempty"`

@@ -74,7 +74,7 @@ func shorten(request *llm.Request) bool {
 func olderHalf(messages []llm.Message) int {
 	cut, dropped, half := 0, 0, llm.Size(messages...)/2
 	for i, m := range messages {
-		if m.Role == llm.User && i > 0 {
+		if opensTurn(m) && i > 0 {
 			cut = i
 			if dropped >= half {
 				break

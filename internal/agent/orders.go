@@ -93,7 +93,7 @@ func (r *run) takeBack() (opening llm.Message, ok bool) {
 		return *unanswered, true
 	}
 	for i, m := range slices.Backward(r.messages) {
-		if m.Role == llm.User && !strings.HasPrefix(m.Text, summaryHeading) {
+		if opensTurn(m) {
 			r.messages, r.undone = r.messages[:i], len(r.messages)-i
 			return m, true
 		}

@@ -37,6 +37,9 @@ func (r *run) think(ctx context.Context) (done bool, err error) {
 		return true, r.stopForBudget(ctx, why)
 	}
 
+	if err := r.takeSteering(ctx); err != nil {
+		return false, err
+	}
 	if len(r.Attachments) > 0 {
 		r.unpack(ctx, c)
 	}

@@ -43,6 +43,9 @@ type Person interface {
 	// Conclude is Finish for a task.
 	Conclude(tx *store.Tx, result task.Result, files []*platforms.File)
 
+	// Steering gives what they have added to this turn since, and take marks that as answered.
+	Steering(tx *store.Tx) (texts []string, take func(*store.Tx))
+
 	// Stream shows an answer as it grows, until stop. show may be nil.
 	Stream() (show func(soFar string), stop func())
 	Progress(tool, subject string)
