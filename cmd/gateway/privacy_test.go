@@ -19,6 +19,7 @@ func TestOnePersonsDataNeverReachesAnother(t *testing.T) {
 	b.ask(alice, "/cron add every 1h say: alices-marker", "is created")
 	b.startProcess(alice, `{"command": "sleep 600; : alices-marker", "background": true}`)
 	contains(t, b.lastRequest().System, "Likes alices-marker")
+	b.ask(alice, "/title alices-marker", "is now")
 	asked := len(b.Model.Requests())
 
 	for _, user := range []int64{bob, owner} {
@@ -27,7 +28,8 @@ func TestOnePersonsDataNeverReachesAnother(t *testing.T) {
 		b.ask(user, "go on", "result:")
 		b.use(user, "cronjob_manage", `{"action": "list"}`, "result:")
 		b.use(user, "process_manage", `{"action": "list"}`, "no background")
-		b.ask(user, "/resume", "has no /resume")
+		b.ask(user, "/resume", "no titled conversations")
+		b.ask(user, "/memory", "I remember nothing")
 		b.expect(user, "alices-marker", 0)
 	}
 	b.after(func() { b.telegram.SayIn(team, 0, alice, "run: cat note "+paths[0]) }, team, "result:")

@@ -101,3 +101,10 @@ func TestTheOperatorListsExportsAndErasesConversations(t *testing.T) {
 	b.Run("sessions", "delete", tax, "--yes")
 	contains(t, b.Run("sessions", "list"), "no conversations")
 }
+
+func TestATerminalChatKeepsItsTitledConversations(t *testing.T) {
+	g := newChatHome(t)
+	g.Try("about Rome\n/title trip\n/new\n", "chat")
+	output, _ := g.Try("/resume trip\n/usage\n", "chat")
+	contains(t, output, "Resumed “trip”", "2 messages")
+}
