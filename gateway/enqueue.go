@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/hermesgw/hermes/approval/shell"
 	"github.com/hermesgw/hermes/gateway/queue"
 	"github.com/hermesgw/hermes/internal/budget"
 	"github.com/hermesgw/hermes/internal/prose"
@@ -79,14 +80,14 @@ func withContext(in incoming) string {
 }
 
 func (g *Gateway) runDirectly(tx *store.Tx, in incoming, command string) {
-	switch {
+	switch sign := shell.Retyped(command); {
 	case command == "":
 		g.reply(tx, in, "Give a command, as in: /run ls -l")
 	case in.masked:
 		g.reply(tx, in, "That command holds one of the gateway's secrets, so I have neither stored nor run it. Pass the value through terminal.env_passthrough instead.")
-	case retypedSign(command) != 0:
+	case sign != 0:
 		g.reply(tx, in, fmt.Sprintf("I have not run that: it holds %c, which keyboards put in place of a straight quote or --, and which the shell takes for a letter. "+
-			"Type it again with smart punctuation off. If you do mean that sign, put it between straight quotes.", retypedSign(command)))
+			"Type it again with smart punctuation off. If you do mean that sign, put it between straight quotes.", sign))
 	default:
 		g.enqueue(tx, in, queue.Item{Kind: queue.Run, Text: command})
 	}
