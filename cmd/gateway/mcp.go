@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 	"text/tabwriter"
 
@@ -60,10 +61,10 @@ func listServers(s *config.Settings) error {
 	return w.Flush()
 }
 
-// findServer takes a server in any state.
+// findServer takes a server in any state. Letter case does not tell names apart, as with any key.
 func findServer(s *config.Settings, name string) (config.MCPServer, error) {
 	for _, server := range s.MCPServers() {
-		if server.Name == name {
+		if strings.EqualFold(server.Name, name) {
 			return server, nil
 		}
 	}
@@ -84,7 +85,7 @@ func (a *app) removeServer(name string) error {
 
 // tryServer connects as a gateway with the settings s would, and prints the tools that it would offer.
 func (a *app) tryServer(ctx context.Context, s *config.Settings, name string) error {
-	i := slices.IndexFunc(s.MCP, func(server mcp.Server) bool { return server.Name == name })
+	i := slices.IndexFunc(s.MCP, func(server mcp.Server) bool { return strings.EqualFold(server.Name, name) })
 	if i < 0 {
 		server, err := findServer(s, name)
 		if err != nil {

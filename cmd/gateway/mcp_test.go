@@ -85,3 +85,12 @@ func TestAnMCPServersArgumentsAreItsOwn(t *testing.T) {
 	wantAll(t, b.Run("-p", "work", "mcp", "list")+b.Run("-p", "work", "mcp", "remove", "x"), "--token", "!"+goodKey)
 	wantAll(t, homeFile(b.Gateway, "profiles/work/.env"), "!"+goodKey)
 }
+
+func TestMCPServersWithLikeNamesStayApart(t *testing.T) {
+	b := newBot(t)
+	b.Run("mcp", "add", "wiki", "--no-check", "--command", "x", "--env", "KEY=made-up-first")
+	b.Run("mcp", "add", "wiki_env_key", "--no-check", "--command", "x", "--env", "B=made-up-second")
+	b.refused("has that name already", "mcp", "add", "Wiki", "--no-check", "--command", "x")
+	b.Run("mcp", "remove", "wiki")
+	wantAll(t, homeFile(b.Gateway, ".env"), "!made-up-first", "made-up-second")
+}

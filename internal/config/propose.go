@@ -168,8 +168,9 @@ func (l *loader) ownVariable(path string) (string, bool) {
 	if _, saved := l.dotenv[name]; !opens || !closes || !saved || l.byName[name] != nil || !strings.HasPrefix(name, capitalised(path)) {
 		return "", false
 	}
+	partsNames := func(r rune) bool { return !strings.ContainsRune(capitals+digits+"_", r) }
 	for other, value := range l.written {
-		if other != path && strings.Contains(value, name) {
+		if other != path && slices.Contains(strings.FieldsFunc(value, partsNames), name) {
 			return "", false
 		}
 	}
