@@ -10,6 +10,8 @@ import (
 
 	"github.com/hermesgw/hermes/approval"
 	"github.com/hermesgw/hermes/approval/shell"
+	"github.com/hermesgw/hermes/authz"
+	"github.com/hermesgw/hermes/internal/audit"
 	"github.com/hermesgw/hermes/internal/prose"
 	"github.com/hermesgw/hermes/internal/store"
 	"github.com/hermesgw/hermes/platforms/markup"
@@ -60,7 +62,8 @@ func retitle(tx *store.Tx, conversation, title string) string {
 	case Title(tx, asideName(conversation, title)) != "":
 		return "Another conversation has that title; /sessions lists them. Choose a different one."
 	case titles.Count(tx, asideName(conversation, "")) >= maxTitled:
-		return fmt.Sprintf("%d conversations are put aside here, which is the limit. To erase one, /resume it, then send /title off and /new.", maxTitled)
+		return fmt.Sprintf("%d conversations are put aside here, which is the limit. To erase one, /resume it, then send /title off and /new. "+
+			"That discards this one too; to keep it, have an owner run `hermes sessions delete` instead.", maxTitled)
 	}
 	titles.Put(tx, conversation, title)
 	return fmt.Sprintf("This conversation is now “%s”. /new puts it aside, and /resume brings it back.", title)
@@ -144,5 +147,11 @@ func (g *Gateway) Erase(tx *store.Tx, conversation string) error {
 		return errors.New("there is no such conversation; `hermes sessions list` shows their ids")
 	}
 	g.forget(tx, conversation)
+	place, _, isAside := strings.Cut(conversation, ",") // a title is the person's own text, which the trail does not hold
+	event := audit.Event{Kind: audit.Settings, By: authz.Terminal, Conversation: place, Subject: "the history of " + place, Outcome: "erased"}
+	if isAside {
+		event.Detail = "one that was put aside"
+	}
+	g.Trail.Add(tx, event)
 	return nil
 }

@@ -88,6 +88,11 @@ func (b *bot) ask(user int64, text, want string) telegramtest.Message {
 	return b.after(func() { b.telegram.Say(user, text) }, user, want)
 }
 
+func (b *bot) inTeam(user int64, text, want string) telegramtest.Message {
+	b.t.Helper()
+	return b.after(func() { b.telegram.SayIn(team, 0, user, text) }, team, want)
+}
+
 // settle returns once all that was sent has been dealt with.
 func (b *bot) settle() {
 	b.t.Helper()

@@ -53,17 +53,13 @@ func TestATitledConversationIsPutAsideAndComesBackWithoutItsApprovals(t *testing
 
 func TestTitledConversationsAreTheirPersonsAndTheirChats(t *testing.T) {
 	b := startBot(t, "")
-	inTeam := func(user int64, text, want string) {
-		t.Helper()
-		b.after(func() { b.telegram.SayIn(team, 0, user, text) }, team, want)
-	}
-	inTeam(alice, "hello", "ack hello")
-	inTeam(alice, "/title mine", "is now")
-	inTeam(alice, "/new", "is put aside")
-	inTeam(bob, "/sessions", "no titled conversations")
-	inTeam(bob, "/resume mine", "No conversation of yours")
+	b.inTeam(alice, "hello", "ack hello")
+	b.inTeam(alice, "/title mine", "is now")
+	b.inTeam(alice, "/new", "is put aside")
+	b.inTeam(bob, "/sessions", "no titled conversations")
+	b.inTeam(bob, "/resume mine", "No conversation of yours")
 	b.ask(alice, "/resume mine", "No conversation of yours")
-	inTeam(alice, "/resume mine", "Resumed")
+	b.inTeam(alice, "/resume mine", "Resumed")
 }
 
 func TestTheOperatorListsExportsAndErasesConversations(t *testing.T) {
@@ -100,6 +96,9 @@ func TestTheOperatorListsExportsAndErasesConversations(t *testing.T) {
 	contains(t, b.Run("sessions", "export", "-"), "about tax")
 	b.Run("sessions", "delete", tax, "--yes")
 	contains(t, b.Run("sessions", "list"), "no conversations")
+	if trail := b.Run("audit", "--kind", "settings"); strings.Count(trail, "erased") != 2 || !strings.Contains(trail, tax) || strings.Contains(trail, "trip") {
+		t.Errorf("the trail should tell of two erasures, and hold no title:\n%s", trail)
+	}
 }
 
 func TestATerminalChatKeepsItsTitledConversations(t *testing.T) {
