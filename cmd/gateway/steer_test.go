@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/hermesgw/hermes/internal/assert"
+	"github.com/hermesgw/hermes/internal/llm/llmtest"
 )
 
 func TestSteeringReachesTheRunningTurnOnce(t *testing.T) {
@@ -48,4 +49,20 @@ func TestSteeringThatMeetsNoTurnIsAnOrdinaryMessage(t *testing.T) {
 	b.telegram.Say(owner, "/steer too late")
 	b.ask(owner, "/stop", "ack too late")
 	b.expect(owner, "while you work", 0)
+}
+
+func TestSteeringAnswersNoPromptAndHoldsOnRetry(t *testing.T) {
+	b := startBot(t, "")
+	b.ask(owner, "run: rm -rf build", question)
+	b.ask(owner, "/steer yes", "not an answer")
+	b.ask(owner, "/steer spare the photos", "not an answer")
+	b.ask(owner, "/deny", "while you work:]\nyes\n\nspare the photos")
+
+	b.Model.Script(func(llmtest.Request) llmtest.Response { return llmtest.Response{Text: "once more"} })
+	for range 2 {
+		b.ask(owner, "/retry", "once more")
+		if sent := b.context(); strings.Count(sent, "rm -rf build") != 1 || strings.Count(sent, "spare the photos") != 1 {
+			t.Errorf("the retried message is: %s", sent)
+		}
+	}
 }

@@ -86,7 +86,7 @@ func (r *run) undoExchange() string {
 	return fmt.Sprintf("I have forgotten the exchange that began with %.80q. What it did to files stays.", opening.Text)
 }
 
-// takeBack removes the last exchange, and gives the message that opened it.
+// takeBack removes the last exchange, and gives the message that opened it, with what /steer added.
 func (r *run) takeBack() (opening llm.Message, ok bool) {
 	if unanswered := r.account.Unanswered; unanswered != nil {
 		r.account.Unanswered = nil
@@ -94,6 +94,11 @@ func (r *run) takeBack() (opening llm.Message, ok bool) {
 	}
 	for i, m := range slices.Backward(r.messages) {
 		if opensTurn(m) {
+			for _, later := range r.messages[i:] {
+				if steers(later) {
+					m.Text += "\n\n" + strings.TrimPrefix(later.Text, steeringHeading)
+				}
+			}
 			r.messages, r.undone = r.messages[:i], len(r.messages)-i
 			return m, true
 		}

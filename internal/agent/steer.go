@@ -29,5 +29,9 @@ func (r *run) takeSteering(ctx context.Context) error {
 
 // opensTurn reports a message with which an exchange began.
 func opensTurn(m llm.Message) bool {
-	return m.Role == llm.User && !strings.HasPrefix(m.Text, summaryHeading) && !strings.HasPrefix(m.Text, steeringHeading)
+	return m.Role == llm.User && !strings.HasPrefix(m.Text, summaryHeading) && !steers(m)
+}
+
+func steers(m llm.Message) bool {
+	return m.Role == llm.User && strings.HasPrefix(m.Text, steeringHeading)
 }
