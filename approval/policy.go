@@ -190,6 +190,8 @@ func (p *Policy) settle(ctx context.Context, rules *Rules, c Command, a *shell.A
 		switch {
 		case v.Leaving != "" || weakest == coverNever:
 			return v.decide(Block, "it needs a person's approval, and nobody is here to give it")
+		case c.Origin == Background: // or anyone could skip a prompt by typing /bg
+			return v.decide(Block, "a background task cannot ask for approval, so the person has to send this without /bg")
 		case c.Origin == Cron && v.ForOwners: // or a job would be a member's way round the owners
 			return v.decide(Block, "approvals.approvers is owners, and none is here to approve a member's job")
 		case rules.Approves[c.Origin]:

@@ -21,6 +21,7 @@ const (
 	Cron        Origin = "cron"
 	SingleQuery Origin = "single_query"
 	Unattended  Origin = "unattended" // webhooks and the API server
+	Background  Origin = "background" // /bg
 )
 
 // Settings are the operator's command policy.

@@ -41,12 +41,18 @@ func (g *Gateway) startBackground(tx *store.Tx, in incoming, prompt string) {
 
 // stopBackground stops a conversation's background tasks, and reports whether it had any.
 func (g *Gateway) stopBackground(tx *store.Tx, conversation string) (had bool) {
-	for number := 1; number <= maxBackground; number++ {
-		items := queue.Items(tx, laneName(task.Background, backgroundLane(conversation, number)))
-		g.stopItems(tx, items...)
-		had = had || len(items) > 0
+	items := backgroundItems(tx, conversation)
+	for _, item := range items {
+		g.stopItems(tx, item)
 	}
-	return had
+	return len(items) > 0
+}
+
+func backgroundItems(tx *store.Tx, conversation string) (items []queue.Item) {
+	for number := 1; number <= maxBackground; number++ {
+		items = append(items, queue.Items(tx, laneName(task.Background, backgroundLane(conversation, number)))...)
+	}
+	return items
 }
 
 // background is the source of those tasks.

@@ -109,7 +109,7 @@ func (l *link) Settled(ctx context.Context, chat platforms.Chat) error {
 	return l.gateway.await(ctx, settledCheck, func(tx *store.Tx) bool {
 		s := stateOf(tx, conversation)
 		working := s.hasItem && (!s.parked || s.item.Stopped)
-		return !working && !queue.Pending(tx, chat)
+		return !working && len(backgroundItems(tx, conversation)) == 0 && !queue.Pending(tx, chat)
 	})
 }
 

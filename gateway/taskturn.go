@@ -36,6 +36,9 @@ func (t *Turn) Conclude(tx *store.Tx, result task.Result, files []*platforms.Fil
 		}
 		return
 	}
+	if t.Task.Source == task.Background {
+		t.noteAnswer(tx)
+	}
 	for i, chat := range t.Task.To {
 		g.Tasks().Post(tx, t.Task.Source, t.Task.Ref, chat, markdown)
 		for _, file := range files {

@@ -102,9 +102,13 @@ func (s agentShim) Run(ctx context.Context, t *gateway.Turn) error {
 	s.tally.turnsWorking.Add(1)
 	defer s.tally.turnsWorking.Add(-1)
 	origin := s.origin
-	if t.Task != nil && t.Task.Source == task.Cron {
+	switch {
+	case t.Task == nil:
+	case t.Task.Source == task.Cron:
 		origin = approval.Cron
-	} else if t.Task != nil {
+	case t.Task.Source == task.Background:
+		origin = approval.Background
+	default:
 		origin = approval.Unattended
 	}
 	return s.Agent.Run(ctx, agent.Turn{

@@ -129,7 +129,7 @@ type demotion struct{ processes *tools.Processes }
 
 func (d demotion) Tools(ctx context.Context, c tools.Caller) []tools.Tool {
 	if !c.Owner {
-		d.processes.Demote(ctx, c.ID)
+		d.processes.Demote(ctx, c.Workspace())
 	}
 	return nil
 }

@@ -119,16 +119,14 @@ func (ps *Processes) Release(tx *store.Tx, conversation string) {
 	})
 }
 
-// Demote kills what a conversation started as an owner's, and waits. Those processes have an
+// Demote kills what was started in a workspace as an owner's, and waits. Those processes have an
 // owner's reach, and share their folders with whatever the person does from now on.
-func (ps *Processes) Demote(ctx context.Context, conversation string) {
-	for _, p := range ps.of(conversation) {
-		if p.job.Session.Owner {
-			p.kill()
-			select {
-			case <-p.done:
-			case <-ctx.Done():
-			}
+func (ps *Processes) Demote(ctx context.Context, workspace string) {
+	for _, p := range ps.where(func(s sandbox.Session) bool { return s.Owner && s.Workspace() == workspace }) {
+		p.kill()
+		select {
+		case <-p.done:
+		case <-ctx.Done():
 		}
 	}
 }
@@ -246,9 +244,13 @@ func (r processRecord) notice(status string) string {
 
 // of lists a conversation's processes.
 func (ps *Processes) of(conversation string) []*process {
+	return ps.where(func(s sandbox.Session) bool { return s.ID == conversation })
+}
+
+func (ps *Processes) where(matches func(sandbox.Session) bool) []*process {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(ps.all), func(p *process) bool { return p.job.Session.ID != conversation })
+	return slices.DeleteFunc(slices.Clone(ps.all), func(p *process) bool { return !matches(p.job.Session) })
 }
 
 func (ps *Processes) forget(id string) {

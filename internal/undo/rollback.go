@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,13 +28,13 @@ type person struct {
 	user string
 	// operator is whoever can run the gateway's own command line.
 	owner, operator bool
-	// group, if set, is the only conversation whose checkpoints may be shown.
+	// group, if set, is the only conversation whose checkpoints may be shown, with those of its tasks.
 	group   string
 	command string
 }
 
 func (p person) sees(h *header) bool {
-	return p.operator || (h.User == p.user || h.Approver == p.user) && (p.group == "" || h.Conversation == p.group)
+	return p.operator || (h.User == p.user || h.Approver == p.user) && (p.group == "" || cmp.Or(h.Shares, h.Conversation) == p.group)
 }
 
 // Rollback answers /rollback in plain text. It lists the checkpoints that the caller asked for
