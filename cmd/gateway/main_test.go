@@ -88,9 +88,9 @@ func (b *bot) ask(user int64, text, want string) telegramtest.Message {
 	return b.after(func() { b.telegram.Say(user, text) }, user, want)
 }
 
-func (b *bot) inTeam(user int64, text, want string) telegramtest.Message {
+func (b *bot) inTeam(user int64, text, want string) {
 	b.t.Helper()
-	return b.after(func() { b.telegram.SayIn(team, 0, user, text) }, team, want)
+	b.after(func() { b.telegram.SayIn(team, 0, user, text) }, team, want)
 }
 
 // settle returns once all that was sent has been dealt with.
