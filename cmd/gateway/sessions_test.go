@@ -29,6 +29,7 @@ func TestATitledConversationIsPutAsideAndComesBackWithoutItsApprovals(t *testing
 	b.ask(owner, "/resume holiday plans", "discards this conversation")
 	b.ask(owner, "no", "nothing has changed")
 	b.ask(owner, "/resume holiday plans", "discards this conversation")
+	b.settle()
 	b.Kill()
 	b.Start()
 	b.ask(owner, "yes", "Resumed “Holiday plans”")
