@@ -53,7 +53,7 @@ func (l *loader) collectSecrets() {
 		l.collectFromYAML(e, e.name != mcpSection, false)
 	}
 	for _, m := range l.mcpServers {
-		l.addSecrets(false, secretsInArguments(m.Args))
+		l.addSecrets(false, slices.Concat(secretsInArguments(m.Args), hexSegments(m.URL)))
 	}
 	for _, m := range l.Models {
 		if !hasWord(placeholders, strings.ToLower(m.APIKey)) {
@@ -187,6 +187,14 @@ func secretsInURL(u *url.URL, raw string) []string {
 		}
 	}
 	return found
+}
+
+// hexSegments gives the parts of a path that are a UUID or as long. A hosted MCP server may ask for no other key.
+func hexSegments(address string) []string {
+	address, _, _ = strings.Cut(address, "?")
+	return slices.DeleteFunc(strings.Split(address, "/"), func(segment string) bool {
+		return len(segment) < 32 || strings.Trim(strings.ToLower(segment), "0123456789abcdef-") != ""
+	})
 }
 
 func looksRandom(s string) bool {

@@ -57,6 +57,13 @@ func TestAKeyOfTheKeyboardIsNoSecret(t *testing.T) {
 	equal(t, setup{yaml: "voice: {record_key: ctrl+b, api_key: made-up}"}.load(t).Secrets, []string{"made-up"})
 }
 
+func TestAnMCPServersKeyMayBeInItsPath(t *testing.T) {
+	const key = "0a1b2c3d-0a1b-2c3d-4e5f-0a1b2c3d4e5f"
+	s := setup{yaml: "mcp_servers: {a: {url: 'https://mcp.example/v1/" + key + "/mcp?lang=en'}}"}.load(t)
+	equal(t, s.Secrets, []string{key})
+	equal(t, s.ShowAddress(s.MCP[0].URL), "https://mcp.example/v1/"+mask+"/mcp?lang=en")
+}
+
 func TestChildEnvironment(t *testing.T) {
 	s := setup{
 		env: `KEPT=1 GITHUB_TOKEN=users-own OPENAI_API_KEY=sk-openai COPY=x-sk-openai-x LAB=lab-secret DISCORD_BOT_TOKEN=d
