@@ -35,6 +35,9 @@ type connection struct {
 	// Once ctx has ended, whatsmeow acknowledges nothing more.
 	ctx context.Context
 	end context.CancelCauseFunc
+	// Requests end later, once the socket has closed: whatsmeow panics if one is cancelled just as its answer comes.
+	requests    context.Context
+	endRequests context.CancelFunc
 
 	loggedIn, cut signal
 }
@@ -57,6 +60,7 @@ func newConnection(ctx context.Context, path string, via http.RoundTripper, log 
 	}
 	c := &connection{keys: keys, wire: &wiretap{}, log: log, loggedIn: newSignal(), cut: newSignal()}
 	c.ctx, c.end = context.WithCancelCause(ctx)
+	c.requests, c.endRequests = context.WithCancel(context.Background())
 	device.EventBuffer = watchedBuffer{device.EventBuffer, c.end}
 	device.Sessions = syncedSessions{device.Sessions, path + "-wal"}
 
@@ -139,7 +143,7 @@ func (c *connection) observe(event any) {
 	case *events.KeepAliveTimeout:
 		c.end(errSilent)
 	case *events.ManualLoginReconnect:
-		c.end(errRestart)
+		c.endAfter(closingTime, errRestart) // whatsmeow may still be finishing the request that this answers
 	case *events.StreamError:
 		c.end(fmt.Errorf("WhatsApp ended the connection with error %q", event.Code))
 	case events.PermanentDisconnect:
@@ -160,7 +164,7 @@ func (c *connection) wait() error {
 // during gives a context for one request, which also ends with the connection.
 func (c *connection) during(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
-	stop := context.AfterFunc(c.ctx, cancel)
+	stop := context.AfterFunc(c.requests, cancel)
 	return ctx, func() {
 		stop()
 		cancel()
@@ -175,6 +179,7 @@ func (c *connection) close() {
 	case <-time.After(closingTime):
 	}
 	c.client.Disconnect()
+	c.endRequests()
 	if err := c.keys.Close(); err != nil {
 		c.log.Warn("cannot close WhatsApp's key store", "error", err)
 	}
