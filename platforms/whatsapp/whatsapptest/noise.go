@@ -12,6 +12,7 @@ import (
 
 	"github.com/coder/websocket"
 	"go.mau.fi/libsignal/ecc"
+	signallog "go.mau.fi/libsignal/logger"
 	"go.mau.fi/whatsmeow/binary"
 	"go.mau.fi/whatsmeow/proto/waCert"
 	"go.mau.fi/whatsmeow/proto/waWa6"
@@ -21,6 +22,9 @@ import (
 	"golang.org/x/crypto/curve25519"
 	"google.golang.org/protobuf/proto"
 )
+
+// libsignal makes its logger at the first use, and servers side by side would race to be that.
+func init() { signallog.Configure("all") }
 
 const (
 	handshakeTimeout = 10 * time.Second
