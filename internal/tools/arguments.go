@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,13 +14,27 @@ import (
 // Decode reads a call's arguments. Its error tells the model what to mend.
 func Decode[T any](arguments string, into *T) error {
 	err := json.Unmarshal([]byte(arguments), into)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return fmt.Errorf("the argument %q must be %s; nothing was done", wrong.Field, formOf(wrong.Type))
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if name := cmp.Or(wrong.Field, holderOf(wrong.Value, arguments)); name != "" {
+			return fmt.Errorf("the argument %q must be %s; nothing was done", name, formOf(wrong.Type))
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("the arguments are not a valid JSON object (%w); nothing was done", err)
 	}
 	return nil
+}
+
+// holderOf names an argument with this value. Since Go 1.27, the error of a Number or a Flag gets no name.
+func holderOf(value, arguments string) string {
+	var all map[string]json.RawMessage
+	_ = json.Unmarshal([]byte(arguments), &all) // what is no object has no arguments
+	for name, held := range all {
+		if string(held) == value {
+			return name
+		}
+	}
+	return ""
 }
 
 func formOf(t reflect.Type) string {
@@ -50,7 +65,7 @@ func (n *Number) UnmarshalJSON(data []byte) error {
 	}
 	f, err := strconv.ParseFloat(strings.Trim(string(data), `"`), 64)
 	if err != nil || math.IsNaN(f) {
-		return &json.UnmarshalTypeError{Type: reflect.TypeFor[Number]()}
+		return &json.UnmarshalTypeError{Value: string(data), Type: reflect.TypeFor[Number]()}
 	}
 	*n = Number(math.Ceil(max(math.MinInt32, min(f, math.MaxInt32))))
 	return nil
@@ -66,7 +81,7 @@ func (f *Flag) UnmarshalJSON(data []byte) error {
 	}
 	b, err := strconv.ParseBool(strings.Trim(string(data), `"`))
 	if err != nil {
-		return &json.UnmarshalTypeError{Type: reflect.TypeFor[Flag]()}
+		return &json.UnmarshalTypeError{Value: string(data), Type: reflect.TypeFor[Flag]()}
 	}
 	*f = Flag(b)
 	return nil
