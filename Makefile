@@ -39,7 +39,7 @@ fuzz:
 	@failed=; for file in $$(grep -rl --include='*_test.go' '^func Fuzz' . | sort); do \
 		for name in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p' $$file); do \
 			echo "$$file: $$name"; \
-			go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -parallel 1 $${file%/*} || failed="$$failed $$file:$$name"; \
+			go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s -parallel 1 $${file%/*} || failed="$$failed $$file:$$name"; \
 		done; \
 	done; test -z "$$failed" || { echo "Failed:$$failed"; exit 1; }
 
