@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -51,10 +50,6 @@ func runGateway(ctx context.Context, yolo bool, restarting func()) error {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	// A closed log pipe must not kill the daemon. Ignoring the signal would pass that on to commands.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-
-	// What the start allocates would bring a collection on just ahead of the first reply.
-	usual := debug.SetGCPercent(200)
-	time.AfterFunc(settlingTime, func() { debug.SetGCPercent(usual) })
 
 	app, db, err := openHome(yolo)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +17,10 @@ import (
 
 func main() {
 	local.Main()
+	// What the start allocates would bring a collection on just ahead of the first reply or output.
+	usual := debug.SetGCPercent(200)
+	time.AfterFunc(settlingTime, func() { debug.SetGCPercent(usual) })
+
 	if err := rootCommand().Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "hermes:", err)
 		if _, wrong := errors.AsType[usageError](err); wrong {
