@@ -78,6 +78,26 @@ func TestToolLoop(t *testing.T) {
 	})
 }
 
+func TestEachCallOffersItsOwnTools(t *testing.T) {
+	eachDialect(t, func(t *testing.T, c constructor) {
+		s := always(t, llmtest.Response{Text: "ok"})
+		provider := c.at(s.URL)
+		f, g := llm.Tool{Name: "f"}, llm.Tool{Name: "g"}
+		described, typed := llm.Tool{Name: "f", Description: "new"}, llm.Tool{Name: "f", Parameters: []byte(`{"type":"object"}`)}
+		for _, tools := range [][]llm.Tool{{f, g}, {f, g}, {g}, nil, {f}, {described}, {f}, {typed}} {
+			for _, p := range []llm.Provider{provider, c.at(s.URL)} {
+				if _, err := p.Complete(t.Context(), llm.Request{Messages: hello.Messages, Tools: tools}); err != nil {
+					t.Fatal(err)
+				}
+			}
+			all := s.Requests()
+			if used, fresh := all[len(all)-2], all[len(all)-1]; used.Body != fresh.Body || len(used.Tools) != len(tools) {
+				t.Errorf("the server got %s, want %s", used.Body, fresh.Body)
+			}
+		}
+	})
+}
+
 func TestCallsAreCompleted(t *testing.T) {
 	eachDialect(t, func(t *testing.T, c constructor) {
 		s := always(t, llmtest.Response{Calls: []llm.Call{{ID: "a", Name: "f"}, {ID: "a", Name: "f", Arguments: `{"cut`}}})

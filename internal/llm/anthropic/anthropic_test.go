@@ -34,11 +34,12 @@ func TestRequest(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := strings.ReplaceAll(`{"model":"claude-x","max_tokens":32000,"system":[{"type":"text","text":"sys",CACHE}],`+
-		`"tools":[{"name":"f","input_schema":{"type":"object","properties":{}},CACHE}],"messages":[`+
+		`"messages":[`+
 		`{"role":"user","content":[{"type":"text","text":"hi",CACHE}]},`+
 		`{"role":"assistant","content":[{"type":"thinking","thinking":"","signature":"s"},{"type":"redacted_thinking","data":"d"},`+
 		`{"type":"tool_use","id":"a","name":"f","input":{}}]},`+
-		`{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":"out",CACHE}]}],"stream":true}`,
+		`{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":"out",CACHE}]}],"stream":true,`+
+		`"tools":[{"name":"f","input_schema":{"type":"object","properties":{}},CACHE}]}`,
 		"CACHE", `"cache_control":{"type":"ephemeral"}`)
 	if got := s.Requests()[1]; got.Body != want || got.Header.Get("Anthropic-Version") == "" {
 		t.Errorf("got  %s\nwant %s", got.Body, want)

@@ -12,7 +12,6 @@ type request struct {
 	Model     string    `json:"model"`
 	MaxTokens int       `json:"max_tokens"`
 	System    []block   `json:"system,omitempty"`
-	Tools     []tool    `json:"tools,omitempty"`
 	Messages  []message `json:"messages"`
 	Stream    bool      `json:"stream"`
 }
@@ -55,12 +54,6 @@ type source struct {
 // request, and the end of the one before, which many parallel calls would put out of reach.
 func (d dialect) Encode(req llm.Request, _ wire.Without) ([]byte, error) {
 	r := request{Model: d.model, MaxTokens: d.maxTokens(), Stream: true, Messages: messages(req.Messages)}
-	for _, t := range req.Tools {
-		r.Tools = append(r.Tools, tool{Name: t.Name, Description: t.Description, Schema: wire.Schema(t)})
-	}
-	if n := len(r.Tools); n > 0 {
-		r.Tools[n-1].Cache = wire.Ephemeral()
-	}
 	if strings.TrimSpace(req.System) != "" {
 		r.System = []block{{Type: "text", Text: req.System, Cache: wire.Ephemeral()}}
 	}
@@ -71,6 +64,15 @@ func (d dialect) Encode(req llm.Request, _ wire.Without) ([]byte, error) {
 		}
 	}
 	return json.Marshal(r)
+}
+
+func (dialect) EncodeTools(tools []llm.Tool) ([]byte, error) {
+	list := make([]tool, len(tools))
+	for i, t := range tools {
+		list[i] = tool{Name: t.Name, Description: t.Description, Schema: wire.Schema(t)}
+	}
+	list[len(list)-1].Cache = wire.Ephemeral()
+	return json.Marshal(list)
 }
 
 // messages gathers tool results, and what the user says after them, into one user message.

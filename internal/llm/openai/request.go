@@ -14,7 +14,6 @@ const unsigned = `{"google":{"thought_signature":"skip_thought_signature_validat
 type request struct {
 	Model    string        `json:"model"`
 	Messages []message     `json:"messages"`
-	Tools    []tool        `json:"tools,omitempty"`
 	Stream   bool          `json:"stream"`
 	CacheKey string        `json:"prompt_cache_key,omitempty"`
 	Effort   string        `json:"reasoning_effort,omitempty"`
@@ -83,9 +82,6 @@ func (d *dialect) Encode(req llm.Request, without wire.Without) ([]byte, error) 
 	for _, m := range req.Messages {
 		r.Messages = append(r.Messages, d.message(m))
 	}
-	for _, t := range req.Tools {
-		r.Tools = append(r.Tools, tool{"function", function{Name: t.Name, Description: t.Description, Parameters: wire.Schema(t)}})
-	}
 	if d.cacheKey {
 		r.CacheKey = wire.CacheKey(req)
 	}
@@ -94,6 +90,14 @@ func (d *dialect) Encode(req llm.Request, without wire.Without) ([]byte, error) 
 		markForCache(&r.Messages[len(r.Messages)-1])
 	}
 	return json.Marshal(r)
+}
+
+func (*dialect) EncodeTools(tools []llm.Tool) ([]byte, error) {
+	list := make([]tool, len(tools))
+	for i, t := range tools {
+		list[i] = tool{"function", function{Name: t.Name, Description: t.Description, Parameters: wire.Schema(t)}}
+	}
+	return json.Marshal(list)
 }
 
 func (d *dialect) message(m llm.Message) message {

@@ -11,7 +11,6 @@ type request struct {
 	Model        string   `json:"model"`
 	Instructions string   `json:"instructions,omitempty"`
 	Input        []input  `json:"input"`
-	Tools        []tool   `json:"tools,omitempty"`
 	Stream       bool     `json:"stream"`
 	Store        bool     `json:"store"`
 	Include      []string `json:"include,omitempty"`
@@ -56,10 +55,15 @@ func (d dialect) Encode(req llm.Request, without wire.Without) ([]byte, error) {
 	for _, m := range req.Messages {
 		r.Input = appendItems(r.Input, m)
 	}
-	for _, t := range req.Tools {
-		r.Tools = append(r.Tools, tool{Type: "function", Name: t.Name, Description: t.Description, Parameters: wire.Schema(t)})
-	}
 	return json.Marshal(r)
+}
+
+func (dialect) EncodeTools(tools []llm.Tool) ([]byte, error) {
+	list := make([]tool, len(tools))
+	for i, t := range tools {
+		list[i] = tool{Type: "function", Name: t.Name, Description: t.Description, Parameters: wire.Schema(t)}
+	}
+	return json.Marshal(list)
 }
 
 func appendItems(items []input, m llm.Message) []input {

@@ -56,8 +56,9 @@ func TestReasoningGoesBackHoweverItCame(t *testing.T) {
 		assert.NoError(t, err)
 		const want = `{"model":"m","input":[{"type":"message","role":"user","content":"hello"},{"type":"reasoning","encrypted_content":"sealed","summary":[]},` +
 			`{"type":"message","role":"assistant","content":"hi","phase":"commentary"},{"type":"function_call","call_id":"a","name":"f","arguments":"{}"},` +
-			`{"type":"function_call_output","call_id":"a","output":"1"}],"tools":[{"type":"function","name":"f","parameters":{"type":"object","properties":{}},"strict":false}],` +
-			`"stream":true,"store":false,"include":["reasoning.encrypted_content"],"prompt_cache_key":"k"}`
+			`{"type":"function_call_output","call_id":"a","output":"1"}],` +
+			`"stream":true,"store":false,"include":["reasoning.encrypted_content"],"prompt_cache_key":"k",` +
+			`"tools":[{"type":"function","name":"f","parameters":{"type":"object","properties":{}},"strict":false}]}`
 		if got := s.Requests()[1].Body; got != want {
 			t.Errorf("%s: the server got %s", name, got)
 		}

@@ -15,8 +15,10 @@ import (
 
 // A Dialect is one API's way of writing requests and replies.
 type Dialect interface {
-	// Encode is given a history that is tidy, and holds only this server's opaque fields.
+	// Encode gives a JSON object with all but the tools. Its history is tidy, and holds only this server's opaque fields.
 	Encode(req llm.Request, without Without) ([]byte, error)
+	// EncodeTools gives the value of that object's field "tools", for one tool or more.
+	EncodeTools([]llm.Tool) ([]byte, error)
 	NewDecoder() Decoder
 }
 
@@ -41,6 +43,7 @@ type client struct {
 	Options
 	*server
 	toolsBarReasoning, refusesExtras atomic.Bool
+	lastTools                        atomic.Pointer[toolsField]
 }
 
 // New returns a provider that makes one try per call. If the endpoint is unusable, every
@@ -94,7 +97,7 @@ func (c *client) Complete(ctx context.Context, req llm.Request) (llm.Reply, erro
 }
 
 func (c *client) call(ctx context.Context, without Without, req llm.Request) (reply llm.Reply, f *Failure) {
-	body, err := c.Dialect.Encode(req, without)
+	body, err := c.body(req, without)
 	if err != nil {
 		return llm.Reply{}, &Failure{what: "could not be asked", quote: err.Error(), next: "check the tools' schemas"}
 	}

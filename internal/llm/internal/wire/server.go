@@ -1,12 +1,14 @@
 package wire
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"io"
+	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/hermesgw/hermes/internal/llm"
@@ -70,14 +72,19 @@ func stayOnHost(next *http.Request, via []*http.Request) error {
 }
 
 // post sends body, and has read take in a successful response.
-func (s *server) post(ctx context.Context, body []byte, read func(context.Context, *watch) *Failure) *Failure {
+func (s *server) post(ctx context.Context, body net.Buffers, read func(context.Context, *watch) *Failure) *Failure {
 	ctx, watch := newWatch(ctx)
 	defer watch.stop()
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url, bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url, nil)
 	if err != nil {
 		return connectionFailure(err)
 	}
 	req.Header = s.header.Clone()
+	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(new(slices.Clone(body))), nil }
+	req.Body, _ = req.GetBody()
+	for _, piece := range body {
+		req.ContentLength += int64(len(piece))
+	}
 	resp, err := s.http.Do(req)
 	if err != nil {
 		if errors.Is(context.Cause(ctx), errStalled) {
@@ -106,7 +113,7 @@ func Post(ctx context.Context, e llm.Endpoint, r Route, body []byte, parse func(
 	if e.Client == nil {
 		defer s.http.CloseIdleConnections()
 	}
-	if f := s.post(ctx, body, func(ctx context.Context, w *watch) *Failure { return decodeBody(ctx, w, parse) }); f != nil {
+	if f := s.post(ctx, net.Buffers{body}, func(ctx context.Context, w *watch) *Failure { return decodeBody(ctx, w, parse) }); f != nil {
 		return s.explain(ctx, f)
 	}
 	return nil
